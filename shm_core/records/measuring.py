@@ -1,0 +1,95 @@
+"""What a sensor read, where that lies on the twin, and how the twin predicts it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from shm_core.records.arrays import Array, transform
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One quantity read at each point. `axis` is set for a vector's component, which a mirror image reverses."""
+
+    name: str
+    unit: str
+    axis: int | None = None
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The change from no load to load, as one sensor read it at n points."""
+
+    positions: Array  # (n, 3) on the unloaded part; nan where a point has no known place
+    channels: tuple[Channel, ...]
+    values: Array  # (n, channels)
+    valid: Array  # (n,) bool
+    directions: Array | None = None  # (n, channels, 3): unit vectors along which each value is read
+    repeats: Array | None = None  # (k, n, channels): draws of the random error in `values`, from frame scatter
+    footprint: float = 0.0  # width of the area that one reading averages
+    position_error: float | None = None  # standard deviation, where `positions` are a measured shape
+    landmarks: Array = field(default_factory=lambda: np.empty((0, 3)))  # markers, in no order
+    baseline: Measurement | None = None  # an earlier measurement of the same part, in the same frame
+    quality: Mapping[str, float | int | str] = field(default_factory=dict)  # counts and figures for the report
+
+    def moved(self, matrix: Array) -> Measurement:
+        """The same readings, described in the frame that `matrix` maps to."""
+        return replace(
+            self,
+            positions=transform(matrix, self.positions),
+            directions=None if self.directions is None else self.directions @ matrix[:3, :3].T,
+            landmarks=transform(matrix, self.landmarks),
+            baseline=self.baseline and self.baseline.moved(matrix),
+        )
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Where a measurement lies on the twin."""
+
+    matrix: Array  # 4×4, sensor's frame to twin's
+    residual: float  # root-mean-square misfit of what was matched
+    shift_error: tuple[float, float, float]  # standard deviation along the twin's x, y and z
+    turn_error: float  # standard deviation about the face's normal, in radians
+    relative_axes: tuple[str, ...] = ()  # "x" or "y" where the data cannot fix the position along that axis
+    doubts: tuple[str, ...] = ()  # any of these makes the verdict inconclusive
+    details: Mapping[str, float | int | str] = field(default_factory=dict)
+
+
+class Noise(Protocol):
+    """A sensor's error on m readings of c channels. Its covariance is (WᵀW)⁻¹."""
+
+    @property
+    def log_determinant(self) -> float:
+        """Of the covariance, up to a constant: lets two estimates be compared."""
+
+    def whiten(self, fields: Array) -> Array:
+        """W: (k, m, c) to (k, m·c), where pure noise is independent with variance one."""
+
+    def weigh(self, white: Array) -> Array:
+        """Wᵀ: (k, m·c) to (k, m, c)."""
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        """Draws (count, m, c)."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A registered measurement as m readings that the twin can predict."""
+
+    positions: Array  # (m, 3)
+    channels: tuple[Channel, ...]
+    values: Array  # (m, c)
+    operator: sparse.csr_array  # (m·c, 3·nodes): the twin's displacements to the readings, both flattened
+    per_strain: Array  # (c,): the typical reading that a unit strain gives over one wall thickness
+    reach: float  # how far from a reading the surface counts as measured
+    estimate_noise: Callable[[Array, Array], Noise]  # from what is left unexplained (m, c) and a floor (c,)
+    modes: Array  # (k, m, c): the sensor's own nuisance, such as rigid motion
+    mode_priors: Array  # (k,): standard deviations; inf where a mode is free

@@ -1,0 +1,118 @@
+"""The outcome of an inspection. A Result holds only plain values and arrays, so it can be stored and redrawn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from shm_core.records.arrays import Array
+from shm_core.records.damage import DamageMap, Finding, Sites
+from shm_core.records.measuring import Channel, Measurement, Pose
+
+Verdict = Literal["damaged", "intact", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """One way in which the real test differs from the twin, as fitted: a modulus, a grip's tilt, a bow."""
+
+    name: str
+    unit: str
+    value: float
+    error: float  # standard deviation of the fit
+    allowed: float  # standard deviation of the prior
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One sensor's readings (m, c) beside the twin's, with rigid motion removed and the adjustments applied."""
+
+    sensor: str
+    positions: Array
+    channels: tuple[Channel, ...]
+    measured: Array
+    intact: Array  # the twin without the findings
+    fitted: Array  # the twin with them
+    noise: Array  # (c,): standard deviation of one reading
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What this test could have found. The face outside `sites` was not inspected."""
+
+    sites: Sites
+    smallest: Array  # (n,): side of the smallest reference defect that would be found; inf where none would
+    reference: str  # that defect, in words
+    share: float  # of the face between the contact zones that was inspected
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    verdict: Verdict
+    reasons: tuple[str, ...]  # why it is inconclusive, or what qualifies the verdict
+    findings: tuple[Finding, ...]
+    verified: bool  # False when the findings are the model's alone
+    looked_for: tuple[str, ...]
+    coverage: Coverage
+    adjustments: tuple[Adjustment, ...]
+    evidence: tuple[Evidence, ...]
+    misfit: float  # root-mean-square residual over the noise: about 1 when all is explained
+    peak_stress: float  # von Mises, with the findings, outside the contact zones
+    intact_peak_stress: float
+    stiffness_loss: float  # share of the part's stiffness that the findings cost
+
+
+@dataclass(frozen=True)
+class Part:
+    """The twin's mesh."""
+
+    nodes: Array  # (n, 3)
+    elements: Array  # (e, 8) hexahedra in VTK's order
+    faces: Array  # (f, 4) quadrilaterals of the visible face
+
+
+@dataclass(frozen=True)
+class Survey:
+    """How one measurement was taken and placed."""
+
+    sensor: str
+    load: Mapping[str, float]
+    measurement: Measurement  # in the twin's frame, without its repeats; it can be a later inspection's baseline
+    registration: str
+    pose: Pose
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """When the part was measured, and by whom."""
+
+    measured_at: datetime  # UTC
+    operator: str | None = None
+    cycles: int | None = None  # of load, in the part's life so far
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Change:
+    """What has become of one defect since the part's last inspection."""
+
+    label: str  # the defect's name in the part's history
+    status: str  # "new", "stable", "grown", "not inspected" or "not found"
+    finding: int | None  # its index in this inspection's findings
+    earlier: Finding | None
+    earlier_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Result:
+    asset: str
+    occasion: Occasion
+    twin: Mapping[str, Any]  # the twin file's values, in mm, N and MPa
+    part: Part
+    surveys: tuple[Survey, ...]
+    damage_map: DamageMap  # the model's, before verification
+    diagnosis: Diagnosis
+    simulated: bool  # True for a bundled example
+    model: str
+    provenance: Mapping[str, Any]  # "inputs" (name to SHA-256), "settings", "weights" and "versions"
+    changes: tuple[Change, ...] = ()

@@ -1,0 +1,138 @@
+"""Hexahedral meshes of prismatic parts: a graded grid, bent around the holes and extruded."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from shm_core.errors import ShmError
+from shm_core.records import Array, Part
+from shm_core.twin.spec import Cutout
+
+MAX_ELEMENTS = 150_000
+ELEMENTS_ACROSS_HOLE = 7
+GROWTH = 0.35  # of the element size, per unit of distance from a hole
+SQUARE_IN_CIRCLE = 0.85  # the block of cells that becomes a round hole, as a share of its diameter
+
+
+def grid_lines(breaks: Sequence[float], size_at: Callable[[Array], Array]) -> Array:
+    """Lines through every break, spaced as `size_at` asks. Of breaks that nearly coincide, the first is kept."""
+    kept: list[float] = []
+    for line in breaks:
+        if all(abs(line - other) > 0.25 * size_at(np.array([line]))[0] for other in kept):
+            kept.append(line)
+    kept.sort()
+    lines = [np.array(kept[:1])]
+    for start, end in zip(kept, kept[1:]):
+        fine = np.linspace(start, end, 401)
+        count = np.concatenate([[0], np.cumsum(np.diff(fine) / size_at((fine[1:] + fine[:-1]) / 2))])
+        check_size(count[-1])
+        lines.append(np.interp(np.linspace(0, count[-1], max(1, round(count[-1])) + 1)[1:], count, fine))
+    return np.concatenate(lines)
+
+
+def check_size(elements: float) -> None:
+    if elements > MAX_ELEMENTS:
+        raise ShmError(f"the twin would need over {MAX_ELEMENTS:,} elements; raise [analysis] element_size")
+
+
+def hole_blocks(holes: Sequence[Cutout], stretch: Callable[[Array], Array]) -> Array:
+    """The (low, high) corners (holes, 2, 2) of each hole's block on the grid, before x is stretched."""
+    blocks = np.empty((len(holes), 2, 2))
+    for block, hole in zip(blocks, holes):
+        half = np.array(hole.size) / 2 * (SQUARE_IN_CIRCLE if hole.shape == "circle" else 1)
+        block[:] = (hole.center + np.array([-half, half])) / [stretch(np.array([hole.center[1]]))[0], 1]
+    return blocks
+
+
+def refined_lines(breaks: Sequence[float], size_at: Callable[[Array], Array], blocks: Array, axis: int) -> Array:
+    """Grid lines along one axis that follow the holes' blocks, and are closer together near their edges."""
+
+    def size(at: Array) -> Array:
+        wanted = size_at(at)
+        for low, high in blocks:
+            finest = max((high - low).min() / ELEMENTS_ACROSS_HOLE, wanted.min() / 2)
+            finest = min(finest, (high - low).min() / 3)
+            wanted = np.minimum(wanted, finest + GROWTH * np.minimum(abs(at - low[axis]), abs(at - high[axis])))
+        return wanted
+
+    return grid_lines([*breaks, *blocks[:, :, axis].ravel()], size)
+
+
+def extrude(
+    lines: tuple[Array, Array, Array],
+    stretch: Callable[[Array], Array],
+    holes: Sequence[Cutout],
+    hollow: Callable[[Array, Array], Array] | None = None,
+) -> Part:
+    """Mesh the grid of x, y and rising z `lines`, with x multiplied by `stretch(y)` and `hollow(y, z)` left out."""
+    x, y, z = lines
+    check_size(len(x) * len(y) * len(z))
+    plane = np.stack(np.broadcast_arrays(x[:, None] * stretch(y), y), axis=-1)
+    solid = _cut_holes(plane, x, y, holes, hole_blocks(holes, stretch))[..., None].repeat(len(z) - 1, axis=2)
+    if hollow:
+        solid &= ~hollow((y[1:] + y[:-1])[:, None] / 2, (z[1:] + z[:-1]) / 2)
+    nodes = np.concatenate(
+        [plane[:, :, None].repeat(len(z), axis=2), np.broadcast_to(z[:, None], (*plane.shape[:2], len(z), 1))], axis=-1
+    )
+    number = np.arange(nodes.size // 3).reshape(nodes.shape[:3])
+    i, j, k = np.nonzero(solid)
+    corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
+    elements = np.stack([number[i + a, j + b, k + c] for c in (0, 1) for a, b in corners], axis=1)
+    used, elements = np.unique(elements, return_inverse=True)
+    return Part(nodes.reshape(-1, 3)[used], elements, elements[k == len(z) - 2, 4:])
+
+
+def _cut_holes(plane: Array, x: Array, y: Array, holes: Sequence[Cutout], blocks: Array) -> Array:
+    """Move the grid's points onto the holes' outlines, in place, and return which cells are solid."""
+    solid = np.ones((len(x) - 1, len(y) - 1), bool)
+    shift, free, pinned = np.zeros_like(plane), np.zeros(plane.shape[:2], bool), np.zeros(plane.shape[:2], bool)
+    for hole, block in zip(holes, blocks):
+        (i0, i1), (j0, j1) = (
+            abs(lines[1:-1, None] - block[:, axis]).argmin(axis=0) + 1 for axis, lines in enumerate((x, y))
+        )
+        solid[i0:i1, j0:j1] = False
+        pinned[i0 : i1 + 1, j0 : j1 + 1] = True
+        free[max(2 * i0 - i1, 0) : 2 * i1 - i0 + 1, max(2 * j0 - j1, 0) : 2 * j1 - j0 + 1] = True
+        i, j = np.mgrid[i0 : i1 + 1, j0 : j1 + 1].reshape(2, -1)
+        on_rim = np.isin(i, (i0, i1)) | np.isin(j, (j0, j1))
+        i, j = i[on_rim], j[on_rim]
+        square = np.stack([np.interp(x[i], x[[i0, i1]], [-1, 1]), np.interp(y[j], y[[j0, j1]], [-1, 1])], axis=1)
+        shift[i, j] = hole.rim(square) - plane[i, j]
+    free[[0, -1]] = free[:, [0, -1]] = False
+    free = (free & ~pinned).ravel()
+    flat = shift.reshape(-1, 2)
+    if free.any():
+        laplacian = sparse.kronsum(_springs(y), _springs(x), format="csr")[free]
+        flat[free] = splu(laplacian[:, free].tocsc()).solve(-laplacian @ flat)
+    plane += shift
+    return solid
+
+
+def _springs(lines: Array) -> sparse.sparray:
+    difference = sparse.diags_array([-1.0, 1.0], offsets=[0, 1], shape=(len(lines) - 1, len(lines)))
+    return difference.T @ sparse.diags_array(1 / np.diff(lines)) @ difference
+
+
+def rim_zones(part: Part, holes: Sequence[Cutout], width: float) -> list[Array]:
+    """For each hole, a weight per element that falls from one at its edge to nothing within about `width`."""
+    centres = part.nodes[part.elements].mean(axis=1)[:, :2]
+    zones = []
+    for hole in holes:
+        offset, half = abs(centres - hole.center), np.array(hole.size) / 2
+        # A rectangle's trouble sits in its corners.
+        round_gap = (np.linalg.norm(offset / half, axis=1) - 1) * half.min()
+        gap = round_gap if hole.shape == "circle" else np.linalg.norm(offset - half, axis=1)
+        zones.append(np.exp(-((gap / width) ** 2)))
+    return zones
+
+
+def number_equations(held: Array, together: Array | None = None) -> Array:
+    """Unknowns for all displacements (n, 3) that are not `held`; those marked `together` share one."""
+    label = np.arange(held.size).reshape(held.shape)
+    if together is not None:
+        label[together] = held.size
+    equations = np.full(held.shape, -1)
+    equations[~held] = np.unique(label[~held], return_inverse=True)[1]
+    return equations

@@ -1,0 +1,192 @@
+"""The twin file and the load, checked for what cannot be built."""
+
+import math
+from itertools import combinations
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from shm_core.records import Array, Defect
+from shm_core.settings import Force, Length, Size, Stress, Table, read_toml, validate
+
+
+class Load(Table):
+    force: Force | None = None
+    displacement: Length | None = None  # of the moving grip or the loading nose
+    span: Size | None = None  # between the rollers of a beam
+
+    @property
+    def amount(self) -> float:
+        return self.force or self.displacement or 0.0
+
+    @model_validator(mode="after")
+    def _one_amount(self) -> Self:
+        if (self.force is None) == (self.displacement is None):
+            raise ValueError("give either force or displacement")
+        if not self.amount:
+            raise ValueError("it is zero, and damage shows only under load")
+        return self
+
+
+class Cutout(Table):
+    shape: Literal["circle", "rectangle"]
+    center: tuple[Length, Length]
+    size: tuple[Size, Size]
+
+    def rim(self, directions: Array) -> Array:
+        """The outline's points for points (n, 2) on the border of the square from -1 to 1."""
+        if self.shape == "circle":
+            directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+        return np.array(self.center) + directions * np.array(self.size) / 2
+
+
+class Void(Cutout):
+    """A cavity that is known to be there."""
+
+    depth: tuple[Length, Length]
+
+    @property
+    def defect(self) -> Defect:
+        return Defect(self.shape, (*self.center, 0.0), self.size, self.depth)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if not 0 <= self.depth[0] < self.depth[1]:
+            raise ValueError("depth is [top, bottom] below the visible face, with 0 ≤ top < bottom")
+        return self
+
+
+class _Shape(Table):
+    length: Size
+    thickness: Size
+    holes: tuple[Cutout, ...] = Field(default=(), max_length=50)
+
+    def holds(self, points: Array) -> Array:
+        """Whether a hole may reach each of these points (n, 2)."""
+        raise NotImplementedError
+
+    def check_load(self, load: Load) -> None:
+        if load.span is not None:
+            raise ValueError("span applies only to a beam")
+
+    def _check_holes(self) -> None:
+        steps = np.linspace(-1, 1, 17)
+        border = np.array([(a, b) for a in steps for b in steps if max(abs(a), abs(b)) == 1])
+        for number, hole in enumerate(self.holes, 1):
+            if not self.holds(hole.rim(border)).all():
+                raise ValueError(f"hole {number} does not lie wholly inside the part's free length")
+        for (first, a), (second, b) in combinations(enumerate(self.holes, 1), 2):
+            if (abs(np.subtract(a.center, b.center)) <= np.add(a.size, b.size) / 2).all():
+                raise ValueError(f"holes {first} and {second} overlap, or their bounding boxes do")
+
+
+class _Strip(_Shape):
+    width: Size
+    grip_length: Annotated[Length, Field(ge=0)]
+
+    @property
+    def free_length(self) -> float:
+        return self.length - 2 * self.grip_length
+
+    def half_width(self, y: Array) -> Array:
+        return np.full_like(y, self.width / 2)
+
+    def holds(self, points: Array) -> Array:
+        x, y = points.T
+        return (abs(x) < self.half_width(y)) & (abs(y) < self.free_length / 2)
+
+    def _check_grips(self) -> None:
+        if self.free_length <= 0:
+            raise ValueError("the two grips (grip_length) cover the whole length")
+
+
+class Plate(_Strip):
+    """A rectangular strip pulled along y."""
+
+    shape: Literal["plate"]
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        self._check_grips()
+        self._check_holes()
+        return self
+
+
+class Dogbone(_Strip):
+    """A tensile coupon pulled along y; `width` is that of its gauge."""
+
+    shape: Literal["dogbone"]
+    gauge_length: Size
+    grip_width: Size
+    fillet_radius: Size
+
+    @property
+    def fillet_length(self) -> float:
+        step = (self.grip_width - self.width) / 2
+        return math.sqrt(step * (2 * self.fillet_radius - step))
+
+    def half_width(self, y: Array) -> Array:
+        along = np.clip(abs(y) - self.gauge_length / 2, 0, self.fillet_length)
+        return self.width / 2 + self.fillet_radius - np.sqrt(self.fillet_radius**2 - along**2)
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        self._check_grips()
+        if self.grip_width <= self.width:
+            raise ValueError("grip_width must exceed width")
+        if self.fillet_radius < (self.grip_width - self.width) / 2:
+            raise ValueError("fillet_radius is too small to join width to grip_width")
+        if self.gauge_length + 2 * self.fillet_length > self.length:
+            raise ValueError("gauge_length and the fillets are longer than length")
+        if self.gauge_length > self.free_length:
+            raise ValueError("the grips (grip_length) reach into gauge_length")
+        self._check_holes()
+        return self
+
+
+class Beam(_Shape):
+    """A bar along x, or a rectangular tube if it has a `wall`, on two rollers and pressed down (-y) at x = 0."""
+
+    shape: Literal["beam"]
+    height: Size
+    wall: Size | None = None
+
+    def holds(self, points: Array) -> Array:
+        return (abs(points) < [self.length / 2, self.height / 2 - (self.wall or 0)]).all(axis=1)
+
+    def check_load(self, load: Load) -> None:
+        if load.span is None or load.span > self.length:
+            raise ValueError(f"a beam needs a span, of at most its length ({self.length:g} mm)")
+        if load.amount < 0:
+            raise ValueError("a beam's load is positive: it presses down")
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.wall and 2 * self.wall >= min(self.height, self.thickness):
+            raise ValueError("wall leaves no bore; leave it out for a solid bar")
+        self._check_holes()
+        return self
+
+
+class Material(Table):
+    youngs_modulus: Stress
+    poissons_ratio: float = Field(gt=-1, lt=0.5)
+    yield_strength: Stress | None = None
+
+
+class Analysis(Table):
+    stress_stiffening: bool = True
+    element_size: Size | None = None
+
+
+class TwinSpec(Table):
+    geometry: Annotated[Plate | Dogbone | Beam, Field(discriminator="shape")]
+    material: Material
+    voids: tuple[Void, ...] = ()
+    analysis: Analysis = Analysis()
+
+
+def read_twin(path: Path | str) -> TwinSpec:
+    return validate(TwinSpec, read_toml(Path(path)), Path(path))

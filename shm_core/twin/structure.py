@@ -1,0 +1,31 @@
+"""What a shape hands to the solver: a mesh, supports, loads, and the ways in which a real test departs from them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from shm_core.records import Array, Part
+
+
+@dataclass(frozen=True)
+class Variation:
+    """One unit of a departure from the drawing, with the standard deviation that a fair test allows.
+
+    `pattern` is per element for a `softening`, and per node (n, 3) for an `offset` of the supports,
+    an extra `force`, or a change of `shape`.
+    """
+
+    name: str
+    unit: str
+    prior: float
+    kind: Literal["offset", "force", "softening", "shape"]
+    pattern: Array
+
+
+@dataclass(frozen=True)
+class Structure:
+    part: Part
+    equations: Array  # (n, 3): each displacement's unknown; -1 where it is held, and shared where nodes move as one
+    force: Array  # (n, 3)
+    imposed: Array  # (n, 3) displacements of held nodes
+    contact: Array  # (n,) bool: under a grip or near a roller, where the twin cannot be trusted
+    variations: tuple[Variation, ...]
