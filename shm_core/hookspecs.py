@@ -1,9 +1,17 @@
 """The hooks through which every plugin, built in or not, announces what it offers."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pluggy
+
+# Raised whenever a change to the hooks, interfaces or records would break a plugin. A plugin states the version
+# that it was written for as `SHM_API_VERSION` beside its hooks; one that states none was written for the first.
+API_VERSION = 1
+
+KINDS = ("sensor", "registration", "graph-builder", "model", "metric", "store")
+NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 hookspec = pluggy.HookspecMarker("shm")
 hookimpl = pluggy.HookimplMarker("shm")
@@ -16,6 +24,14 @@ class Plugin:
     name: str
     summary: str
     target: str
+
+    def __post_init__(self) -> None:
+        if not NAME.fullmatch(self.name):
+            raise ValueError(f"the name '{self.name}' is not lower-case letters and digits, joined by hyphens")
+        if len(self.summary.splitlines()) != 1:
+            raise ValueError(f"the summary of '{self.name}' is not one line")
+        if not re.fullmatch(r"[\w.]+:[\w.]+", self.target):
+            raise ValueError(f"the target of '{self.name}' is not 'module:attribute'")
 
 
 @hookspec

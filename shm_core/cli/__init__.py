@@ -1,49 +1,60 @@
 """The `shm` command. Each subcommand's module is imported only when it runs."""
 
-import pkgutil
+import os
 import sys
+from contextlib import nullcontext
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from shm_core import registry
+from shm_core.blame import blame
+from shm_core.commands import COMMANDS
 from shm_core.errors import ShmError
-from shm_core.hookspecs import Plugin
 
-COMMANDS = (
-    Plugin("run", "Inspect a part: find, verify and report hidden damage.", "shm_core.cli.run:run"),
-    Plugin("compare", "Set a measurement beside its twin, to validate the model.", "shm_core.cli.compare:compare"),
-    Plugin("plan", "Before a test, see what it could find.", "shm_core.cli.plan:plan"),
-    Plugin("simulate", "Make training cases with the twin.", "shm_core.cli.learn:simulate"),
-    Plugin("train", "Train a model on simulated cases.", "shm_core.cli.learn:train"),
-    Plugin("evaluate", "Score a model on cases that it was not trained on.", "shm_core.cli.evaluate:evaluate"),
-    Plugin("view", "Open a result in an interactive 3D window.", "shm_core.cli.view:view"),
-)
+_PLUGIN_OPTIONS = {
+    "--sensor": "sensor",
+    "--graph": "graph-builder",
+    "--model": "model",
+    "--metric": "metric",
+    "--store": "store",
+}
 
 
 class _LazyGroup(TyperGroup):
-    def _offers(self) -> dict[str, Plugin]:
-        return registry.offers("command") | {command.name: command for command in COMMANDS}
-
-    def list_commands(self, ctx: Any) -> list[str]:
-        return sorted(self._offers())
-
-    def get_command(self, ctx: Any, name: str) -> Any:
-        """Enough to list the command in the help."""
-        offer = self._offers().get(name)
-        return offer and TyperCommand(name, help=offer.summary)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # Stand-ins, which are enough for the help, for completion and for suggestions after a typing mistake.
+        for name, offered in registry.offers("command").items():
+            self.add_command(TyperCommand(name, help=offered.summary))
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if any(problem.contested == ("command", args[0]) for problem in registry.catalogue().problems):
+            registry.find("command", args[0])  # says who contests it
         name, command, rest = super().resolve_command(ctx, args)
-        if name is None:
-            return name, command, rest
-        target = pkgutil.resolve_name(self._offers()[name].target)
-        if isinstance(target, typer.Typer):
-            return name, typer.main.get_group(target), rest
-        single = typer.Typer(add_completion=False)
-        single.command(name)(target)
-        return name, typer.main.get_command(single), rest
+        return name, name and _build(name), rest
+
+
+def _build(name: str) -> Any:
+    target = registry.find("command", name).resolve()
+    if isinstance(target, typer.Typer):
+        target.rich_markup_mode = None  # one style of help, in which [sensor.NAME] is not taken for markup
+        return typer.main.get_group(target)
+    single = typer.Typer(add_completion=False, rich_markup_mode=None)
+    single.command(name)(target)
+    command = typer.main.get_command(single)
+    for parameter in command.params:
+        if kind := _PLUGIN_OPTIONS.get(parameter.opts[0]):
+            parameter.shell_complete = partial(_complete, kind)  # type: ignore[method-assign, assignment]
+    return command
+
+
+def _complete(kind: str, ctx: Any, incomplete: str) -> list[SimpleNamespace]:
+    offers = registry.offers(kind).items()
+    return [SimpleNamespace(value=name, help=offer.summary) for name, offer in offers if name.startswith(incomplete)]
 
 
 app = typer.Typer(cls=_LazyGroup, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -54,8 +65,21 @@ def _shm() -> None:
     """Find damage hidden inside a part from what a camera sees on its surface."""
 
 
-def main() -> None:
+def _run() -> int | str | None:
     try:
-        app()
+        return app(prog_name="shm")
+    except SystemExit as stop:  # Typer always ends this way
+        return stop.code
+
+
+def main() -> None:
+    from_plugins = (o for o in registry.catalogue().offers if o.kind == "command" and o.plugin not in COMMANDS)
+    owner = next((offer for offer in from_plugins if [offer.plugin.name] == sys.argv[1:2]), None)
+    try:
+        with blame(owner, "its run") if owner else nullcontext():
+            status = _run()
     except ShmError as error:
-        sys.exit(f"error: {error}")
+        if os.environ.get("SHM_TRACEBACK"):
+            raise
+        status = f"error: {error}"
+    sys.exit(status)

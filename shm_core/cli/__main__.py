@@ -1,0 +1,3 @@
+from shm_core.cli import main
+
+main()
