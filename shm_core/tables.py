@@ -54,7 +54,7 @@ def read_table(path: Path | str) -> NumberTable:
 def read_lines(path: Path) -> list[str]:
     """A file's lines; a workbook's rows are joined by tabs."""
     try:
-        _check_size(path, path.stat().st_size)
+        check_size(path, path.stat().st_size)
         if zipfile.is_zipfile(path):
             return _sheet_lines(path)
         text = path.read_text(encoding="utf-8-sig", errors="replace")
@@ -90,7 +90,7 @@ def _any_number(column: Array) -> bool:
     return not np.isnan(column).all()
 
 
-def _check_size(path: Path, size: int) -> None:
+def check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(path, f"holds {size / 2**20:,.0f} MiB, and the limit for a table is {MAX_BYTES // 2**20} MiB")
 
@@ -100,7 +100,7 @@ def _sheet_lines(path: Path) -> list[str]:
 
     try:
         with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
+            check_size(path, sum(member.file_size for member in archive.infolist()))
         with path.open("rb") as file:
             rows = CalamineWorkbook.from_filelike(file).get_sheet_by_index(0).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:

@@ -1,0 +1,152 @@
+"""From the files that [sensor.dic] names to one Measurement."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from shm_core.errors import InputError
+from shm_core.records import Array, Channel, Measurement
+from shm_dic.averaging import Average, average, deformation, noise_level, without_wild_points
+from shm_dic.frames import MIN_POINTS, Series, read_series
+from shm_dic.neighbours import shape_scatter, spatial_spikes
+from shm_dic.settings import DicSettings
+from shm_dic.side_files import read_forces, read_markers
+
+CHANNELS = (Channel("u", "mm", 0), Channel("v", "mm", 1), Channel("w", "mm", 2))
+MAX_REPEATS = 32
+STEPS_PER_SUBSET = 4.5  # where the subset is not given
+LOAD_TOLERANCE = 0.05  # how far a frame may be from its load, as a share of the largest
+
+
+def read_measurement(settings: DicSettings) -> Measurement:
+    series = read_series([*settings.unloaded, *settings.loaded], settings)
+    if "u" not in series.exports[0].columns and not settings.unloaded:
+        raise InputError(settings.loaded[0], "holds coordinates only; name the reference stage as 'unloaded'")
+    footprint = _footprint(settings, series)
+    loads, force = _loads(settings, series)
+    used, held = usable_frames(series, loads)
+    loads, paths = loads[used], [series.exports[k].path for k in used]
+
+    count = series.displacements.shape[2]
+    positions = series.positions[:, :count]
+    mean = average(positions, series.displacements[used], held, loads, series.resolution)
+    _check_loads(mean, loads, paths, is_ramp=force is not None)
+    enough = mean.variance <= 2.001 * mean.variance.min()
+    _check_count(enough, settings.loaded[0])
+    valid = enough.copy()
+    valid[enough] = ~spatial_spikes(series.positions[enough], mean.field[enough], series.spacing, series.resolution)
+    _check_count(valid, settings.loaded[0])
+
+    values = deformation(positions + mean.offset, mean.field, valid) * valid[:, None]
+    repeats = _repeats(mean, valid)
+    if repeats is not None and np.mean(values**2) < 4 * np.mean(repeats**2):
+        raise InputError(settings.loaded[0], "no deformation: the loaded frames show nothing beyond their noise")
+    quality: dict[str, float | int | str] = {
+        "format": series.exports[-1].format.name,
+        "loaded_frames": int((used >= len(settings.unloaded)).sum()),
+        "unloaded_frames": int((used < len(settings.unloaded)).sum()),
+        "valid_points": int(valid.sum()),
+        "failed_points": round(np.mean([(~export.valid).sum() for export in series.exports])),
+        "dropped_for_sigma": series.poorly_matched,
+        "dropped_spikes": int(series.held[used].sum() - mean.kept.sum() + enough.sum() - valid.sum()),
+        "point_spacing": series.spacing,
+    }
+    return Measurement(
+        positions=series.positions,
+        channels=CHANNELS[:count],
+        values=values,
+        valid=valid,
+        directions=np.broadcast_to(np.eye(3)[:count], (len(valid), count, 3)),
+        repeats=repeats,
+        footprint=footprint,
+        position_error=max(shape_scatter(positions[valid], footprint), series.resolution) if count == 3 else None,
+        landmarks=read_markers(settings.markers, series.axes, count) if settings.markers else np.empty((0, 3)),
+        quality=quality if force is None else quality | {"force": force},
+    )
+
+
+def usable_frames(series: Series, loads: Array) -> tuple[Array, Array]:
+    """Which frames hold a measurement, and which of their points. The reference image against itself holds none."""
+    positions = series.positions[:, : series.displacements.shape[2]]
+    fullest = int(np.argmax(series.held.sum(axis=1) * (loads > 0.9)))
+    for export, points in zip(series.exports, series.held):
+        if (points & series.held[fullest]).sum() < max(MIN_POINTS, 0.1 * points.sum()):
+            raise InputError(
+                export.path,
+                f"shares too few points with {series.exports[fullest].path.name}; "
+                "all frames must come from one analysis, with one reference image",
+            )
+    held, sizes = map(
+        np.array, zip(*(without_wild_points(positions, *frame) for frame in zip(series.displacements, series.held)))
+    )
+    still = sizes < series.resolution
+    if (loads == 0).any() and np.median(sizes[loads == 0]) > 2 * np.median(sizes[loads > 0.9]) + series.resolution:
+        raise InputError(
+            series.exports[fullest].path,
+            "is deformed less than the unloaded frames; are 'loaded' and 'unloaded' swapped?",
+        )
+    if (wrong := still & (abs(loads) > LOAD_TOLERANCE)).any():
+        raise InputError(
+            series.exports[wrong.argmax()].path,
+            "no deformation: its displacements are zero, or rigid motion alone. Is it the reference frame?",
+        )
+    return np.flatnonzero(~still), held[~still]
+
+
+def _footprint(settings: DicSettings, series: Series) -> float:
+    if settings.subset is None:
+        return STEPS_PER_SUBSET * series.spacing
+    if not 0.2 <= settings.subset / series.spacing <= 80:
+        raise InputError(
+            settings.loaded[0],
+            f"its points are {series.spacing:.3g} mm apart, which does not suit a subset of {settings.subset:g} mm. "
+            'Give the subset in mm, not pixels, and unit = "in" or "m" if the file is not in mm',
+        )
+    return settings.subset
+
+
+def _loads(settings: DicSettings, series: Series) -> tuple[Array, float | None]:
+    """Each frame's share of the largest load, unloaded frames first, and that load if the frames are a ramp."""
+    unloaded = np.zeros(len(settings.unloaded))
+    recorded = np.array([export.force for export in series.exports[len(unloaded) :]], dtype=float)
+    if settings.force_log:
+        forces = read_forces(settings.force_log, settings.loaded)
+    elif settings.forces is not None:
+        forces = np.array(settings.forces)
+    elif np.ptp(recorded) > LOAD_TOLERANCE * abs(recorded).max():
+        forces = recorded
+    else:
+        return np.concatenate([unloaded, np.ones(len(recorded))]), None
+    largest = float(forces[abs(forces).argmax()])
+    if largest == 0:
+        raise InputError(settings.force_log or settings.loaded[0], "the force on every loaded frame is zero")
+    return np.concatenate([unloaded, forces / largest]), largest
+
+
+def _check_loads(mean: Average, loads: Array, paths: Sequence[Path], is_ramp: bool) -> None:
+    signal = np.linalg.norm(noise_level(mean.field * np.isfinite(mean.variance)[:, None]))
+    noise = np.median([np.linalg.norm(noise_level(frame)) for frame in mean.deviations])
+    misfit = abs(mean.loads - loads)
+    if misfit.max() * signal > LOAD_TOLERANCE * signal + noise:
+        worst = misfit.argmax()
+        remedy = (
+            "Check the order of the forces, and leave out frames with slack or yield"
+            if is_ramp
+            else "Leave out frames taken at another load, or give the 'forces' of a ramp"
+        )
+        seen = f"{mean.loads[worst]:.0%} of the full load, not {loads[worst]:.0%}"
+        raise InputError(paths[worst], f"is deformed as if at {seen}. {remedy}")
+
+
+def _check_count(valid: Array, path: Path) -> None:
+    if valid.sum() < MIN_POINTS:
+        raise InputError(path, f"only {valid.sum()} points are valid in enough frames; a field needs {MIN_POINTS}")
+
+
+def _repeats(mean: Average, valid: Array) -> Array | None:
+    drawn = np.flatnonzero((mean.deviations[:, valid, 0] != 0).mean(axis=1) > 0.5)
+    if not len(drawn):
+        return None
+    drawn = drawn[np.linspace(0, len(drawn) - 1, min(len(drawn), MAX_REPEATS)).round().astype(int)]
+    return (mean.deviations[drawn] * np.sqrt(np.where(valid, mean.variance, 0))[:, None]).astype(np.float32)
