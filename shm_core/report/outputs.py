@@ -1,0 +1,19 @@
+"""The three files of an inspection."""
+
+from pathlib import Path
+
+from shm_core.records import Result
+from shm_core.report.document import as_json
+from shm_core.report.files import staged, write_json
+
+
+def write_outputs(result: Result, folder: Path | str) -> None:
+    """Write result.json, damage.vtu and report.html into `folder`: all three, or none."""
+    # These bring in VTK and the templates, which a caller who wants only the summary should not wait for.
+    from shm_core.report.inspection_page import inspection_page
+    from shm_core.report.volume import damage_mesh
+
+    with staged(folder) as stage:
+        write_json(stage / "result.json", as_json(result))
+        damage_mesh(result).save(stage / "damage.vtu")
+        (stage / "report.html").write_text(inspection_page(result), encoding="utf-8")

@@ -1,0 +1,170 @@
+"""Field maps and line plots as inline SVG, in colours that colour-blind readers can follow."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+import numpy as np
+from markupsafe import Markup
+from PIL import Image
+from scipy.spatial import KDTree
+
+from shm_core.records import Array, Defect, Part
+from shm_core.report.frame import DAY, FULL, HALF, LEFT, RIGHT, THIRD, Axis, Frame, legend, tag, trace
+from shm_core.report.geometry import footprint
+from shm_core.report.views import View, face_outline
+from shm_core.report.wording import number
+
+__all__ = ["FULL", "HALF", "THIRD", "FieldMaps", "Series", "line_plot", "spread"]
+
+SEQUENTIAL = ("#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#fde725")  # viridis
+DIVERGING = ("#0b3c73", "#2f79b5", "#9cc7e0", "#fbfaf7", "#f6bd7c", "#cf6a17", "#7a3205")
+DISTINCT = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # Okabe and Ito's
+DASHES = ("none", "7 3", "2 3")
+LEVELS = 64
+
+
+def spread(*fields: Array) -> tuple[float, float]:
+    """Colour limits that hold all but the outliers of every field: even about zero if both signs occur."""
+    values = np.concatenate([np.ravel(field) for field in fields])
+    values = values[np.isfinite(values)]
+    low, high = np.quantile(values, [0.002, 0.998]).tolist() if len(values) else (0.0, 1.0)
+    if low < 0 < high or low == high:
+        reach = max(-low, high) or 1.0
+        return -reach, reach
+    return low, high
+
+
+class FieldMaps:
+    """Maps of values known at scattered `positions` (n, 3), seen from the front. Hatching marks where there is none."""
+
+    def __init__(
+        self,
+        positions: Array,
+        part: Part | None = None,
+        defects: Sequence[Defect] = (),
+        width: int = THIRD,
+        view: View | None = None,
+    ) -> None:
+        placed = np.flatnonzero(np.isfinite(positions).all(axis=1))
+        outline = face_outline(part) if part else []
+        shown = positions[placed] if len(placed) > 1 or not outline else np.vstack(outline)
+        self.width, self.view = width, view or View.facing(shown, width, min(width - 80, 360))
+        self._count = len(positions)
+        self._nearest = np.append(placed, self._count)[self._raster(self.view.pixels(positions[placed]))]
+        self._overlay = [self.view.surround(outline)] if outline else []
+        self._overlay += [self.view.shape([footprint(d)], style) for d in defects for style in ("halo", "marked")]
+
+    def _raster(self, pixels: Array) -> Array:
+        """The point that each pixel shows, or their count where none is near."""
+        frame, tree = self.view.frame, KDTree(pixels)
+        spacing = 8.0
+        if len(pixels) > 4:
+            spacing = max(np.median(tree.query(pixels[:: len(pixels) // 500 + 1], [4])[0]), 1.0)
+        size = np.clip(spacing / 6, 1, 2)
+        columns, rows = (np.linspace(0, side, 2 * int(side / size) + 1)[1::2] for side in (frame.width, frame.height))
+        return tree.query(np.stack(np.meshgrid(columns, rows), axis=-1), distance_upper_bound=0.8 * spacing)[1]
+
+    def draw(self, values: Array, title: str, unit: str, limits: tuple[float, float] | None = None) -> Markup:
+        """A map of `values` (n,). Limits that are even about zero get the diverging colours."""
+        low, high = limits or spread(values)
+        anchors = DIVERGING if low == -high else SEQUENTIAL
+        steps, known = np.linspace(0, 1, LEVELS), np.linspace(0, 1, len(anchors))
+        colours = np.stack([np.interp(steps, known, channel) for channel in _rgb(anchors).T], axis=1)
+        levels = np.clip((values - low) / (high - low) * (LEVELS - 1), 0, LEVELS - 1).round()
+        layers = self.layers(np.where(np.isnan(values), LEVELS, levels), colours)
+        return self.view.frame.figure(title, layers, self.width, [_colour_bar(anchors, Axis(unit, low, high))])
+
+    def classify(self, classes: Array, title: str, colours: dict[str, str]) -> Markup:
+        """A map of `classes` (n,), which index into `colours`: a meaning, and its colour in hex."""
+        key = legend((tag("rect", width=22, height=12, fill=colour), name) for name, colour in colours.items())
+        return self.view.frame.figure(title, self.layers(classes, _rgb(list(colours.values()))), self.width, [key])
+
+    def layers(self, levels: Array, colours: Array) -> list[Markup]:
+        """The drawing without its axes. `levels` (n,) index into `colours` (k, 3); a level of k has no value."""
+        image = Image.fromarray(np.append(levels, len(colours)).astype("u1")[self._nearest])
+        image.putpalette(colours.round().astype("u1").tobytes() + bytes(3))
+        image.save(png := io.BytesIO(), "PNG", transparency=len(colours), compress_level=3)
+        area = {"width": float(self.view.frame.width), "height": float(self.view.frame.height)}
+        source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+        picture = tag("image", href=source, preserveAspectRatio="none", **area)
+        return [tag("rect", class_="unmeasured", **area), picture, *self._overlay]
+
+
+def _rgb(colours: Sequence[str]) -> Array:
+    return np.array([list(bytes.fromhex(colour[1:])) for colour in colours])
+
+
+def _colour_bar(anchors: Sequence[str], axis: Axis) -> Markup:
+    ticks = [tag("span", text, style=f"left:{axis.share(at):.1%}") for at, text in axis.ticks(5).items()]
+    ticks = (
+        ticks if len(ticks) > 1 else [tag("span", number(axis.start)), tag("span", number(axis.end), style="left:100%")]
+    )
+    bar = tag("div", *ticks, style=f"background:linear-gradient(90deg,{','.join(anchors)})")
+    return tag("div", bar, axis.label, class_="colour-bar")
+
+
+@dataclass(frozen=True)
+class Series:
+    """One curve. `x` holds numbers or times; `errors` are the half-lengths of bars around `y`."""
+
+    label: str
+    x: Sequence[Any] | Array
+    y: Sequence[float] | Array
+    errors: Sequence[float] | Array | None = None
+    style: Literal["line", "points", "both"] = "line"
+
+
+def line_plot(
+    series: Sequence[Series],
+    title: str,
+    x_label: str,
+    y_label: str,
+    *,
+    log_x: bool = False,
+    y_limits: tuple[float, float] | None = None,
+    width: int = HALF,
+) -> Markup:
+    """Curves on shared axes. Points that are not finite are left out."""
+    curves = [_finite_points(one, log_x) for one in series]
+    x, y, errors = np.hstack([np.empty((3, 0)), *curves])
+    timed = any(isinstance(at, datetime) for one in series for at in one.x[:1])
+    across = Axis(x_label, *_padded(x, DAY if timed else None), "time" if timed else "linear")
+    if log_x:
+        across = Axis(x_label, *np.exp(_padded(np.log(x))), scale="log")
+    up = Axis(y_label, *_padded(np.array(y_limits) if y_limits else np.concatenate([y - errors, y + errors])))
+    frame = Frame(across, up, width - LEFT - RIGHT, min(0.5 * width, 280))
+    levels = [frame.pixels([across.start, across.end], [at, at]) for at in up.ticks(frame.height / 28)]
+    marks, samples = [tag("path", d=trace(levels, closed=False), class_="grid")], []
+    for index, (one, (x, y, errors)) in enumerate(zip(series, curves)):
+        bars = np.stack([frame.pixels(x, y - errors), frame.pixels(x, y + errors)], axis=1)[errors > 0]
+        marks.append(_curve(frame.pixels(x, y), bars, one.style, index))
+        sample = [[11, 6]] if one.style == "points" else [[-9, 6], [11, 6], [31, 6]]
+        samples.append((_curve(np.array(sample), bars[:0], one.style, index), one.label))
+    return frame.figure(title, marks, width, [legend(entry for entry in samples if entry[1])])
+
+
+def _finite_points(series: Series, positive: bool) -> Array:
+    x = [at.timestamp() if isinstance(at, datetime) else at for at in series.x]
+    points = np.array([x, series.y, np.zeros(len(x)) if series.errors is None else series.errors], float)
+    points[2, ~np.isfinite(points[2])] = 0
+    return points[:, np.isfinite(points).all(axis=0) & ((points[0] > 0) | (not positive))]
+
+
+def _padded(values: Array, around_one: float | None = None) -> tuple[float, float]:
+    low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
+    margin = 0.04 * (high - low) or around_one or 0.1 * abs(low) or 1
+    return low - margin, high + margin
+
+
+def _curve(pixels: Array, bars: Array, style: str, index: int) -> Markup:
+    marks = [tag("path", d=trace(bars, closed=False), stroke_width=1)]
+    if style != "points" and len(pixels):
+        marks.append(tag("path", d=trace([pixels], closed=False), stroke_dasharray=DASHES[index % len(DASHES)]))
+    if style != "line":
+        dots = trace(pixels[:, None], closed=True)
+        marks.append(tag("path", d=dots, stroke_width=7 if len(pixels) < 100 else 3, stroke_linecap="round"))
+    return tag("g", *marks, stroke=DISTINCT[index % len(DISTINCT)], class_="curve")
