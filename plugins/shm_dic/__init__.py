@@ -6,3 +6,11 @@ from shm_core.hookspecs import Plugin, hookimpl
 @hookimpl
 def register_sensors() -> list[Plugin]:
     return [Plugin("dic", "Displacement fields from digital image correlation.", "shm_dic.sensor:DicSensor")]
+
+
+@hookimpl
+def register_commands() -> list[Plugin]:
+    return [
+        Plugin("info", "Say what a DIC file is, and what was understood of it.", "shm_dic.commands:info"),
+        Plugin("noise", "Measure the noise floor of unloaded DIC frames.", "shm_dic.commands:noise"),
+    ]

@@ -22,6 +22,7 @@ class Average:
     loads: Array  # (f,) as each frame's deformation shows them
     deviations: Array  # (f, n, c): each a draw of one frame's noise; zero where there is none
     kept: Array  # (f, n) bool: held, and no spike
+    noise: Array  # (f,): the robust size of each frame's deviations
 
 
 def deformation(positions: Array, displacements: Array, fitted: Array) -> Array:
@@ -46,6 +47,11 @@ def without_wild_points(positions: Array, displacements: Array, held: Array) -> 
         held = held & ~wild
 
 
+def anchor_frame(held: Array, loads: Array) -> int:
+    """The fullest of the frames at full load: the others are first aligned to it."""
+    return int(np.argmax(held.sum(axis=1) * (loads > 0.9)))
+
+
 def average(positions: Array, displacements: Array, held: Array, loads: Array, resolution: float) -> Average:
     """Regress the frames on their nominal `loads`, the largest of which is one.
 
@@ -53,7 +59,7 @@ def average(positions: Array, displacements: Array, held: Array, loads: Array, r
     Noise below `resolution` counts as that much.
     """
     design = np.column_stack([loads, np.ones_like(loads)] if np.ptp(loads) >= 0.5 else [loads])
-    start = int(np.argmax(held.sum(axis=1) * (loads > 0.9)))
+    start = anchor_frame(held, loads)
     fields = np.zeros((design.shape[1], *positions.shape))
     fields[0] = deformation(positions, displacements[start], held[start]) / loads[start]
     kept, known = held, held[start]
@@ -69,7 +75,8 @@ def average(positions: Array, displacements: Array, held: Array, loads: Array, r
         fields += correction
         known = np.isfinite(variance)
     offset = fields[1] if shift else np.zeros_like(fields[0])
-    return Average(offset, fields[0], variance, (seen - sum(shift)) / (gain or 1), deviations, kept)
+    noise = np.linalg.norm([noise_level(frame) for frame in deviations], axis=1)
+    return Average(offset, fields[0], variance, (seen - sum(shift)) / (gain or 1), deviations, kept, noise)
 
 
 def _compare(positions: Array, frame: Array, fields: Array, fitted: Array) -> tuple[Array, float]:

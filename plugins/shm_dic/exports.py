@@ -12,7 +12,7 @@ from shm_core.records import Array
 from shm_core.settings import in_unit
 from shm_core.tables import NumberTable, check_size, parse_table, read_lines
 from shm_dic.formats import DAVIS_STEREO_TEXT, DAVIS_TEXT, FORMATS, Format, split_unit
-from shm_dic.settings import ColumnMap
+from shm_dic.settings import ColumnMap, ExportSettings
 
 MAX_POINTS = 500_000
 STRAINS = ("exx", "eyy", "exy")
@@ -36,6 +36,21 @@ class Export:
         """The valid rows of those roles that the file has."""
         columns = [self.columns[role][self.valid] for role in roles if role in self.columns]
         return np.column_stack(columns) if columns else np.empty((self.valid.sum(), 0))
+
+    def unit(self, role: str, settings: ExportSettings) -> str:
+        """Of a length. A table that names none is in pixels if it has a scale or only whole-number coordinates."""
+        if stated := self.units[role] or settings.unit:
+            return stated
+        if self.format.vendor == "plain" and self.units["x"] is None:
+            coordinates = self.stacked("xy")
+            if settings.scale or ((coordinates % 1 == 0).all() and coordinates.min() >= 0):
+                return "pixel"
+        return "mm"
+
+    def y_is_down(self, settings: ExportSettings) -> bool:
+        if settings.y_axis:
+            return settings.y_axis == "down"
+        return self.format.y_down or self.unit("x", settings) == "pixel"
 
     def strains(self) -> dict[str, Array]:
         """Of the valid rows, as plain ratios with tensor shear."""

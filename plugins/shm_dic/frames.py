@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from shm_core.errors import InputError
 from shm_core.records import Array
+from shm_dic.averaging import anchor_frame, without_wild_points
 from shm_dic.exports import Export, conversion, read_export
 from shm_dic.settings import ExportSettings
 
@@ -30,6 +31,11 @@ class Series:
     spacing: float
     poorly_matched: int  # readings dropped for their sigma
     axes: Array  # (3,): from the files' coordinates to `positions`
+
+    @property
+    def points(self) -> Array:
+        """`positions`, without z in 2D."""
+        return self.positions[:, : self.displacements.shape[2]]
 
     @property
     def resolution(self) -> float:
@@ -60,30 +66,28 @@ def read_series(paths: Sequence[Path], settings: ExportSettings) -> Series:
     return Series(exports, positions, displacements, held, places, spacing, poorly_matched, axes(first, settings))
 
 
+def screen(series: Series, loads: Array) -> tuple[Array, Array]:
+    """Each frame's points less the wild ones, and the size of its deformation."""
+    fullest = anchor_frame(series.held, loads)
+    for export, points in zip(series.exports, series.held):
+        if (points & series.held[fullest]).sum() < max(MIN_POINTS / 2, 0.1 * points.sum()):
+            raise InputError(
+                export.path,
+                f"shares too few points with {series.exports[fullest].path.name}; "
+                "all frames must come from one analysis, with one reference image",
+            )
+    held, sizes = zip(*(without_wild_points(series.points, *frame) for frame in zip(series.displacements, series.held)))
+    return np.array(held), np.array(sizes)
+
+
 def axes(export: Export, settings: ExportSettings, roles: str = "xyz") -> Array:
     """The factors that bring those columns to mm. Where y is down, half a turn about x keeps the frame right-handed."""
-    units = [export.units.get(role, export.units[roles[0]]) for role in roles]
-    unsaid = export.format.vendor == "plain" and export.units["x"] is None and settings.unit is None
-    if unsaid and settings.scale:
-        units = [unit or "pixel" for unit in units]
-    elif unsaid and _looks_like_pixels(export):
-        raise InputError(
-            export.path, 'has whole-number coordinates and no unit; give scale (mm per pixel) or unit = "mm"'
-        )
+    units = [export.unit(role if role in export.columns else roles[0], settings) for role in roles]
     if "pixel" in units and settings.scale is None:
-        raise InputError(export.path, "is in pixels; give their size as scale (mm per pixel)")
-    sizes = [
-        settings.scale if unit == "pixel" else conversion(unit or settings.unit or "mm", "mm", export.path)
-        for unit in units
-    ]
-    rows_count_down = export.units["x"] == "pixel" or bool(unsaid and settings.scale)
-    down = settings.y_axis == "down" if settings.y_axis else export.format.y_down or rows_count_down
-    return np.array(sizes, dtype=float) * ([1, -1, -1] if down else 1)
-
-
-def _looks_like_pixels(export: Export) -> bool:
-    coordinates = export.stacked("xy")
-    return bool((coordinates % 1 == 0).all() and coordinates.min() >= 0)
+        seems = "is in pixels" if export.units[roles[0]] else 'seems to be in pixels (if not, say unit = "mm")'
+        raise InputError(export.path, f"{seems}; give their size as scale, in mm per pixel")
+    sizes = [settings.scale if unit == "pixel" else conversion(unit, "mm", export.path) for unit in units]
+    return np.array(sizes, dtype=float) * ([1, -1, -1] if export.y_is_down(settings) else 1)
 
 
 def _check_alike(exports: Sequence[Export]) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from shm_core.errors import InputError
 from shm_core.records import Array, Channel, Measurement
-from shm_dic.averaging import Average, average, deformation, noise_level, without_wild_points
-from shm_dic.frames import MIN_POINTS, Series, read_series
+from shm_dic.averaging import Average, average, deformation, noise_level
+from shm_dic.frames import MIN_POINTS, Series, read_series, screen
 from shm_dic.neighbours import shape_scatter, spatial_spikes
 from shm_dic.settings import DicSettings
 from shm_dic.side_files import read_forces, read_markers
@@ -17,6 +17,7 @@ CHANNELS = (Channel("u", "mm", 0), Channel("v", "mm", 1), Channel("w", "mm", 2))
 MAX_REPEATS = 32
 STEPS_PER_SUBSET = 4.5  # where the subset is not given
 LOAD_TOLERANCE = 0.05  # how far a frame may be from its load, as a share of the largest
+NOISY_FRAME = 3.0  # times the median noise of its group, beyond which a frame is left out
 
 
 def read_measurement(settings: DicSettings) -> Measurement:
@@ -25,13 +26,10 @@ def read_measurement(settings: DicSettings) -> Measurement:
         raise InputError(settings.loaded[0], "holds coordinates only; name the reference stage as 'unloaded'")
     footprint = _footprint(settings, series)
     loads, force = _loads(settings, series)
-    used, held = usable_frames(series, loads)
-    loads, paths = loads[used], [series.exports[k].path for k in used]
+    used, mean = _average(series, loads)
+    _check_loads(mean, loads[used], [series.exports[k].path for k in used], is_ramp=force is not None)
 
-    count = series.displacements.shape[2]
-    positions = series.positions[:, :count]
-    mean = average(positions, series.displacements[used], held, loads, series.resolution)
-    _check_loads(mean, loads, paths, is_ramp=force is not None)
+    positions, count = series.points, series.points.shape[1]
     enough = mean.variance <= 2.001 * mean.variance.min()
     _check_count(enough, settings.loaded[0])
     valid = enough.copy()
@@ -46,6 +44,7 @@ def read_measurement(settings: DicSettings) -> Measurement:
         "format": series.exports[-1].format.name,
         "loaded_frames": int((used >= len(settings.unloaded)).sum()),
         "unloaded_frames": int((used < len(settings.unloaded)).sum()),
+        "dropped_frames": len(loads) - len(used),
         "valid_points": int(valid.sum()),
         "failed_points": round(np.mean([(~export.valid).sum() for export in series.exports])),
         "dropped_for_sigma": series.poorly_matched,
@@ -66,24 +65,13 @@ def read_measurement(settings: DicSettings) -> Measurement:
     )
 
 
-def usable_frames(series: Series, loads: Array) -> tuple[Array, Array]:
-    """Which frames hold a measurement, and which of their points. The reference image against itself holds none."""
-    positions = series.positions[:, : series.displacements.shape[2]]
-    fullest = int(np.argmax(series.held.sum(axis=1) * (loads > 0.9)))
-    for export, points in zip(series.exports, series.held):
-        if (points & series.held[fullest]).sum() < max(MIN_POINTS, 0.1 * points.sum()):
-            raise InputError(
-                export.path,
-                f"shares too few points with {series.exports[fullest].path.name}; "
-                "all frames must come from one analysis, with one reference image",
-            )
-    held, sizes = map(
-        np.array, zip(*(without_wild_points(positions, *frame) for frame in zip(series.displacements, series.held)))
-    )
+def _average(series: Series, loads: Array) -> tuple[Array, Average]:
+    """The frames that count, and their average. The reference image against itself is no measurement."""
+    held, sizes = screen(series, loads)
     still = sizes < series.resolution
     if (loads == 0).any() and np.median(sizes[loads == 0]) > 2 * np.median(sizes[loads > 0.9]) + series.resolution:
         raise InputError(
-            series.exports[fullest].path,
+            series.exports[loads.argmax()].path,
             "is deformed less than the unloaded frames; are 'loaded' and 'unloaded' swapped?",
         )
     if (wrong := still & (abs(loads) > LOAD_TOLERANCE)).any():
@@ -91,7 +79,19 @@ def usable_frames(series: Series, loads: Array) -> tuple[Array, Array]:
             series.exports[wrong.argmax()].path,
             "no deformation: its displacements are zero, or rigid motion alone. Is it the reference frame?",
         )
-    return np.flatnonzero(~still), held[~still]
+
+    def of(used: Array) -> Average:
+        return average(series.points, series.displacements[used], held[used], loads[used], series.resolution)
+
+    used = np.flatnonzero(~still)
+    mean = of(used)
+    noisy = np.zeros(len(used), dtype=bool)
+    for group in (loads[used] == 0, (loads[used] != 0) & (mean.noise > 0)):
+        if group.sum() > 3:
+            noisy |= group & (mean.noise > NOISY_FRAME * max(np.median(mean.noise[group]), series.resolution))
+    if noisy.any() and (loads[used[~noisy]] > 0.9).any():
+        return used[~noisy], of(used[~noisy])
+    return used, mean
 
 
 def _footprint(settings: DicSettings, series: Series) -> float:
@@ -126,9 +126,8 @@ def _loads(settings: DicSettings, series: Series) -> tuple[Array, float | None]:
 
 def _check_loads(mean: Average, loads: Array, paths: Sequence[Path], is_ramp: bool) -> None:
     signal = np.linalg.norm(noise_level(mean.field * np.isfinite(mean.variance)[:, None]))
-    noise = np.median([np.linalg.norm(noise_level(frame)) for frame in mean.deviations])
     misfit = abs(mean.loads - loads)
-    if misfit.max() * signal > LOAD_TOLERANCE * signal + noise:
+    if misfit.max() * signal > LOAD_TOLERANCE * signal + np.median(mean.noise):
         worst = misfit.argmax()
         remedy = (
             "Check the order of the forces, and leave out frames with slack or yield"
