@@ -9,6 +9,7 @@ from shm_core.settings import Size, Table
 from shm_core.twin import Twin
 
 TOLERATED = 4  # standard deviations
+STRAY_SHARE = 0.03  # of the points: stray subsets, or a fixture caught in the area
 
 
 class IdentitySettings(Table):
@@ -22,7 +23,7 @@ class Identity:
     def register(self, settings: IdentitySettings, measurement: Measurement, twin: Twin) -> Pose:
         points, shift = measured_points(measurement), settings.shift_error
         where = twin.surface.locate(thinned(points, 1500))
-        doubts = off_face_doubts(points, twin.surface, TOLERATED * shift)
+        doubts = off_face_doubts(points, twin.surface, TOLERATED * shift, STRAY_SHARE)
         return Pose(
             np.eye(4),
             residual=float(np.sqrt(np.mean(where.height**2 + where.outside**2))),
