@@ -55,6 +55,10 @@ class NoiseGuard(Guard):
 class SensorGuard(Guard):
     interface = interfaces.Sensor
 
+    @property
+    def registration(self) -> str | None:
+        return getattr(self.plugin, "registration", None)
+
     def read(self, settings: Any) -> Measurement:
         with blame(self.culprit, "read"):
             record_checks.measurement(measurement := self.plugin.read(settings))

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class Sensor(Protocol):
-    """Reads an instrument's files, and owns its physics."""
+    """Reads an instrument's files, and owns its physics.
+
+    One whose points do not outline the part also sets `registration` to the name of the one that suits it.
+    """
 
     Settings: type[BaseModel]  # its [sensor.NAME] table
     example: Path | None  # an inspection file of simulated data, run when the user gives none

@@ -1,0 +1,50 @@
+"""`shm check`: find the faults in an inspection's files before any analysis."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import BaseModel
+
+from shm_core import registry
+from shm_core.errors import InputError
+from shm_core.inspection import read_inspection
+from shm_core.report.files import staged
+from shm_core.settings import InputFile, read_toml, validate
+from shm_core.twin import Load, Twin, read_twin
+from shm_core.twin_drawing import draw_twin
+
+
+class _TwinKeys(BaseModel):
+    """The twin is drawn first, from these alone, so that it can be checked before the part has been measured."""
+
+    twin: InputFile
+    load: Load
+
+
+def check(
+    inspection: Annotated[Path, typer.Argument(help="The inspection file.")] = Path("inspection.toml"),
+    out: Annotated[Path, typer.Option(help="The folder for twin.png.")] = Path("shm-out"),
+) -> None:
+    """Check an inspection, its twin and its data files, and draw the twin. Nothing is solved or recorded."""
+    keys = validate(_TwinKeys, read_toml(inspection), inspection)
+    spec = read_twin(keys.twin)
+    try:
+        spec.geometry.check_load(keys.load)
+    except ValueError as error:
+        raise InputError(inspection, f"load: {error}") from error
+    twin, picture = Twin(spec, keys.load), out / "twin.png"
+    with staged(out) as folder:
+        draw_twin(twin).savefig(folder / picture.name, dpi=150)
+    typer.echo(f"twin: a {spec.geometry.shape} of {len(twin.part.elements):,} elements, drawn in {picture}")
+
+    for source in read_inspection(inspection).sources:
+        measurement = registry.load("sensor", source.sensor).read(source.settings)
+        if not measurement.valid.any():
+            raise InputError(inspection, f"sensor.{source.sensor} has no valid points")
+        channels = ", ".join(f"{channel.name} ({channel.unit})" for channel in measurement.channels)
+        typer.echo(
+            f"{source.sensor}: {measurement.valid.sum():,} of {len(measurement.valid):,} points are valid,"
+            f" with {channels}; to be placed by {source.registration}"
+        )
+    typer.echo(f"The files are in order. Next:\n  shm run {inspection}")

@@ -1,0 +1,20 @@
+"""`shm init`: files to fill in."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from shm_core.scaffold import SHAPES, write_inspection
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(help="Where to write inspection.toml and twin.toml.")] = Path(),
+    shape: Annotated[
+        str, typer.Option(help=f"One of: {', '.join(SHAPES)}.", autocompletion=lambda: list(SHAPES))
+    ] = SHAPES[0],
+    sensor: Annotated[list[str], typer.Option(help="What measured the part; repeat it for several.")] = ["dic"],  # noqa: B006
+) -> None:
+    """Write a commented inspection and twin to fill in. Existing files are left alone."""
+    inspection, twin = write_inspection(folder, shape, sensor)
+    typer.echo(f"Wrote {inspection} and {twin}. Put in your own values, then:\n  shm check {inspection}")
