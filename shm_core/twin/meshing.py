@@ -77,6 +77,8 @@ def extrude(
         [plane[:, :, None].repeat(len(z), axis=2), np.broadcast_to(z[:, None], (*plane.shape[:2], len(z), 1))], axis=-1
     )
     number = np.arange(nodes.size // 3).reshape(nodes.shape[:3])
+    if len(y) > len(x):
+        nodes, number = nodes.swapaxes(0, 1), number.reshape(len(y), len(x), -1).swapaxes(0, 1)
     i, j, k = np.nonzero(solid)
     corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
     elements = np.stack([number[i + a, j + b, k + c] for c in (0, 1) for a, b in corners], axis=1)
@@ -132,7 +134,7 @@ def number_equations(held: Array, together: Array | None = None) -> Array:
     """Unknowns for all displacements (n, 3) that are not `held`; those marked `together` share one."""
     label = np.arange(held.size).reshape(held.shape)
     if together is not None:
-        label[together] = held.size
+        label[together] = label[together].min()
     equations = np.full(held.shape, -1)
     equations[~held] = np.unique(label[~held], return_inverse=True)[1]
     return equations

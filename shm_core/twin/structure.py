@@ -10,19 +10,21 @@ from shm_core.records import Array, Part
 class Variation:
     """One unit of a departure from the drawing, with the standard deviation that a fair test allows.
 
-    `pattern` is per element for a `softening`, and per node (n, 3) for an `offset` of the supports,
-    an extra `force`, or a change of `shape`.
+    `pattern` is per element for a `softening`, a tensor for a change of `elasticity`, and per node (n, 3)
+    for an `offset` of the supports, an extra `force`, or a change of `shape`.
     """
 
     name: str
     unit: str
     prior: float
-    kind: Literal["offset", "force", "softening", "shape"]
+    kind: Literal["offset", "force", "softening", "elasticity", "shape"]
     pattern: Array
 
 
 @dataclass(frozen=True)
 class Structure:
+    """Nodes are numbered along the part, which keeps the solver's band narrow."""
+
     part: Part
     equations: Array  # (n, 3): each displacement's unknown; -1 where it is held, and shared where nodes move as one
     force: Array  # (n, 3)

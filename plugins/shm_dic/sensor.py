@@ -1,0 +1,27 @@
+"""The `dic` sensor."""
+
+from pathlib import Path
+
+import numpy as np
+
+from shm_core.records import Measurement, Observation
+from shm_core.twin import Twin
+from shm_dic.observing import observe
+from shm_dic.reading import read_measurement
+from shm_dic.settings import DicSettings
+
+
+class DicSensor:
+    Settings = DicSettings
+    example = Path(__file__).parent / "example" / "inspection.toml"
+
+    def read(self, settings: DicSettings) -> Measurement:
+        return read_measurement(settings)
+
+    def observe(self, measurement: Measurement, twin: Twin) -> Observation:
+        return observe(measurement, twin)
+
+    def simulate(self, twin: Twin, rng: np.random.Generator) -> Measurement:
+        from shm_dic.synthetic import typical_measurement
+
+        return typical_measurement(twin, rng)

@@ -1,0 +1,55 @@
+"""What the first sensor's residual looks like to a graph builder."""
+
+import numpy as np
+
+from shm_core.diagnosis.noise import split
+from shm_core.diagnosis.scan import Scan
+from shm_core.records import Array, Layout, Residual
+from shm_core.records.arrays import tangent_axes
+
+LAYOUT_DRAWS = 8
+
+
+def layout_of(scan: Scan) -> Layout:
+    comparison, sites = scan.comparison, scan.sites
+    twin, view = comparison.twin, comparison.views[0]
+    at_sites = twin.surface.interpolation(twin.surface.locate(sites.positions))
+    axes = tangent_axes(sites.normals)
+    gradient = axes @ (at_sites @ twin.respond().nodal_gradient.reshape(-1, 9)).reshape(-1, 3, 3) @ axes.swapaxes(1, 2)
+    strain = np.stack([gradient[:, 0, 0], gradient[:, 1, 1], (gradient[:, 0, 1] + gradient[:, 1, 0]) / 2], axis=1)
+    return Layout(
+        sites=sites,
+        positions=view.observation.positions,
+        channels=view.observation.channels,
+        predicted=split(comparison.as_drawn.readings, comparison.shapes)[0],
+        nominal=comparison.nominal(view),
+        noise=_remove_nuisance(scan, scan.sound[:LAYOUT_DRAWS])[1],
+        strain=strain / comparison.nominal_strain,
+        nominal_strain=comparison.nominal_strain,
+        thickness=twin.surface.wall,
+        youngs_modulus=twin.spec.material.youngs_modulus,
+        poissons_ratio=twin.spec.material.poissons_ratio,
+    )
+
+
+def residuals_of(scan: Scan, layout: Layout, differences: Array, scores: Array | None = None) -> list[Residual]:
+    """One Residual for each row of `differences` (k, n) from the twin as drawn; their `scores` if already known."""
+    raw, cleaned, white = _remove_nuisance(scan, differences)
+    return [Residual(layout, *parts) for parts in zip(raw, cleaned, scan.scores(white) if scores is None else scores)]
+
+
+def measured_residual(scan: Scan) -> Residual:
+    comparison = scan.comparison
+    drawn = comparison.as_drawn
+    difference = comparison.values - drawn.readings - comparison.expected @ drawn.modes
+    return residuals_of(scan, layout_of(scan), difference[None])[0]
+
+
+def _remove_nuisance(scan: Scan, differences: Array) -> tuple[Array, Array, Array]:
+    """The first sensor's raw and cleaned residuals (k, m, c), and all sensors' cleaned and whitened (k, n)."""
+    nuisance, shapes = scan.match.nuisance, scan.comparison.shapes
+    white = scan.match.noise.whiten(differences)
+    free = nuisance.modes[~np.isfinite(nuisance.priors)]
+    raw = differences - differences @ np.linalg.pinv(free) @ free
+    cleaned = differences - nuisance.amounts(white) @ nuisance.modes
+    return split(raw, shapes)[0], split(cleaned, shapes)[0], nuisance.clean(white)

@@ -1,0 +1,138 @@
+"""Eight-node hexahedra with incompatible modes, which bend without locking, whole or partly cut away.
+
+Every element is integrated on 3×3×3 Gauss points. A void changes only the weights: they are fitted to the
+moments of what is left, so a face that cuts through an element is integrated where it really lies.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from shm_core.errors import ShmError
+from shm_core.records import Array, Defect, Part
+
+CORNERS = np.array([[x, y, z] for z in (-1, 1) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))])
+SUBCELLS = 5  # along each edge, to find how much of an element a void takes
+VOID_STIFFNESS = 2e-5  # keeps the nodes inside a void determined
+
+
+def _lattice(line: Array) -> Array:
+    return np.stack(np.meshgrid(line, line, line, indexing="ij"), axis=-1).reshape(-1, 3)
+
+
+def _natural_gradients(points: Array) -> Array:
+    """(points, 11, 3): of the eight corner functions, then of the three bubbles 1 - ξ²."""
+    factors = (1 + points[:, None] * CORNERS) / 2
+    corner = CORNERS / 2 * np.roll(factors, 1, axis=2) * np.roll(factors, 2, axis=2)
+    return np.concatenate([corner, -2 * points[:, None] * np.eye(3)], axis=1)
+
+
+def _subcell_moments(gauss: Array, edges: Array) -> Array:
+    """(subcells, 27): the integral over each subcell of each Gauss point's Lagrange polynomial."""
+    lagrange = [Polynomial.fit(gauss, unit, 2) for unit in np.eye(3)]
+    return reduce(np.kron, [np.stack([np.diff(basis.integ()(edges)) for basis in lagrange], axis=1)] * 3)
+
+
+_GAUSS = np.polynomial.legendre.leggauss(3)[0]
+_EDGES = np.linspace(-1, 1, SUBCELLS + 1)
+_GRADIENTS = _natural_gradients(_lattice(_GAUSS))
+_MOMENTS = _subcell_moments(_GAUSS, _EDGES)
+_SUBCELL_SHAPES = ((1 + _lattice((_EDGES[1:] + _EDGES[:-1]) / 2)[:, None] * CORNERS) / 2).prod(axis=2)
+WHOLE = _MOMENTS.sum(axis=0)
+
+
+def isotropic(youngs_modulus: float, poissons_ratio: float) -> Array:
+    """The elasticity tensor C[i, j, k, l]."""
+    shear = youngs_modulus / (2 + 2 * poissons_ratio)
+    lame = 2 * shear * poissons_ratio / (1 - 2 * poissons_ratio)
+    pairs = np.multiply.outer(np.eye(3), np.eye(3))
+    return lame * pairs + shear * (pairs.transpose(0, 2, 1, 3) + pairs.transpose(0, 2, 3, 1))
+
+
+@dataclass(frozen=True)
+class Integrals:
+    """Over the solid part of e elements. Elements that are alike share a row of the tables."""
+
+    row: Array  # (e,)
+    stiffness: Array  # (rows, 8, 8, 3, 3)
+    gradients: Array  # (rows, 8, 3): the mean gradient of each corner function
+    volumes: Array  # (rows,)
+
+    def replaced(self, elements: Array, new: "Integrals") -> "Integrals":
+        row = self.row.copy()
+        row[elements] = new.row + len(self.volumes)
+        tables = zip((self.stiffness, self.gradients, self.volumes), (new.stiffness, new.gradients, new.volumes))
+        return Integrals(row, *(np.concatenate(pair) for pair in tables))
+
+    def forces(self, displacements: Array) -> Array:
+        """Nodal forces (e, 8, 3) from nodal displacements (e, 8, 3)."""
+        return np.einsum("eabij,ebj->eai", self.stiffness[self.row], displacements)
+
+
+def _distinct(rows: Array) -> tuple[Array, Array]:
+    """One index for each distinct row, and which of those every row equals."""
+    mixed = rows.round(7) @ np.sqrt(np.arange(2, rows.shape[1] + 2) + np.pi)
+    return np.unique(mixed.round(9), return_index=True, return_inverse=True)[1:]
+
+
+class Hexahedra:
+    def __init__(self, part: Part, elasticity: Array) -> None:
+        self.elasticity = elasticity
+        self.corners = part.nodes[part.elements]
+        self.centres = self.corners.mean(axis=1)
+        self._edges = CORNERS.T @ self.corners / 4
+        relative = self.corners - self.centres[:, None]
+        first, self._form = _distinct(relative.reshape(-1, 24))
+        jacobian = _GRADIENTS[:, :8].transpose(0, 2, 1).reshape(-1, 8) @ relative[first]
+        jacobian = jacobian.reshape(-1, 27, 3, 3)
+        cofactors = np.cross(np.roll(jacobian, -1, axis=2), np.roll(jacobian, 1, axis=2))
+        self._determinants = (jacobian[:, :, 0] * cofactors[:, :, 0]).sum(axis=2)
+        if self._determinants.min() <= 0:
+            raise ShmError("the twin cannot be meshed: a hole is too near an edge or another hole")
+        self._gradients = _GRADIENTS @ (cofactors / self._determinants[..., None, None])
+        self.whole = self.integrate(np.arange(len(self.corners)), np.broadcast_to(WHOLE, (len(self.corners), 27)))
+
+    def integrate(self, elements: Array, weights: Array) -> Integrals:
+        """Integrate some elements with the given Gauss weights (e, 27), and condense their bubbles."""
+        first, row = _distinct(np.column_stack([self._form[elements], 1e3 * weights]))
+        form = self._form[elements[first]]
+        measure, gradients = weights[first] * self._determinants[form], self._gradients[form].reshape(-1, 27, 33)
+        volumes = measure.sum(axis=1)
+        mean = (measure[:, None] @ gradients) / volumes[:, None, None]
+        gradients[:, :, 24:] -= mean[:, :, 24:]  # so that a uniform stress does no work on the bubbles
+        products = (gradients.transpose(0, 2, 1) * measure[:, None]) @ gradients
+        products = products.reshape(-1, 11, 3, 11, 3).transpose(0, 1, 3, 2, 4).reshape(-1, 9)
+        full = products @ self.elasticity.transpose(1, 3, 0, 2).reshape(9, 9)
+        full = full.reshape(-1, 11, 11, 3, 3).transpose(0, 1, 3, 2, 4).reshape(-1, 33, 33)
+        condensed = full[:, :24, :24] - full[:, :24, 24:] @ np.linalg.solve(full[:, 24:, 24:], full[:, 24:, :24])
+        stiffness = np.ascontiguousarray(condensed.reshape(-1, 8, 3, 8, 3).transpose(0, 1, 3, 2, 4))
+        return Integrals(row, stiffness, mean[:, 0, :24].reshape(-1, 8, 3), volumes)
+
+    def sides(self, defect: Defect) -> Array:
+        """(e, 3): each element's extent along a defect's axes."""
+        return abs(self._edges.reshape(-1, 3) @ defect.axes.T).reshape(-1, 3, 3).sum(axis=1)
+
+    def rough_shares(self, defect: Defect) -> Array:
+        """(e,): 0 where the defect misses an element, 1 where it takes all, and between where it may cut it."""
+        margin = 1.001 if defect.outline == "rectangle" else 1.4
+        return defect.occupancy(self.centres, self.sides(defect) * [margin, margin, 1.001]).round(9)
+
+    def solid_weights(self, elements: Array, voids: Sequence[Defect]) -> Array:
+        """Gauss weights (e, 27) of what the voids leave of some elements."""
+        lost = np.zeros((len(elements), len(_MOMENTS)))
+        for void in voids:
+            share = self.rough_shares(void)[elements]
+            lost[share == 1] = 1
+            cut = (share > 0) & (share < 1)
+            points = _SUBCELL_SHAPES @ self.corners[elements[cut]]
+            lost[cut] += void.occupancy(points, self.sides(void)[elements[cut], None] / SUBCELLS)
+        return (1 - (1 - VOID_STIFFNESS) * np.minimum(lost, 1)) @ _MOMENTS
+
+    def with_voids(self, voids: Sequence[Defect]) -> Integrals:
+        touched = np.flatnonzero(sum((self.rough_shares(void) for void in voids), np.zeros(len(self.corners))))
+        if not len(touched):
+            return self.whole
+        return self.whole.replaced(touched, self.integrate(touched, self.solid_weights(touched, voids)))
