@@ -1,14 +1,17 @@
 """The inspection file: which part, under what load, measured how."""
 
+import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from shm_core import registry
+from shm_core.dates import read_moment
 from shm_core.errors import InputError, ShmError
 from shm_core.records import Occasion
 from shm_core.settings import InputFile, Table, files_of, read_toml, validate
@@ -17,8 +20,28 @@ from shm_core.twin.spec import Load, TwinSpec, read_twin
 DEFAULT_REGISTRATION = "outline"
 
 
+def _one_line(text: str) -> str:
+    if not text.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
+        raise ValueError("must be one line of text, not empty and with no control characters")
+    return text.strip()
+
+
+def _count(value: Any) -> Any:
+    # "12.000" is twelve to some and twelve thousand to others.
+    if isinstance(value, bool) or (isinstance(value, str) and not value.strip().isdigit()):
+        raise ValueError("must be a whole number, such as 12000")
+    return value
+
+
+_Name = Annotated[str, Field(max_length=200, coerce_numbers_to_str=True), AfterValidator(_one_line)]
+
+
 class _InspectionFile(Table):
-    asset: str = Field(min_length=1)
+    asset: _Name
+    measured_at: Annotated[datetime, BeforeValidator(read_moment)] | None = None
+    operator: _Name | None = None
+    cycles: Annotated[int, Field(ge=0, le=10**15), BeforeValidator(_count)] | None = None
+    tags: Annotated[tuple[_Name, ...], BeforeValidator(lambda tags: [tags] if isinstance(tags, str) else tags)] = ()
     twin: InputFile
     load: Load
     sensor: dict[str, dict[str, Any]] = Field(min_length=1)
@@ -44,6 +67,7 @@ class Inspection:
     twin_path: Path
     twin: TwinSpec
     sources: tuple[Source, ...]
+    dated: bool = True  # False when the time of `occasion` is only that of the newest measurement file
 
     @property
     def load(self) -> Load:
@@ -54,6 +78,19 @@ class Inspection:
     def files(self) -> list[Path]:
         tables = [table for source in self.sources for table in (source.settings, source.registration_settings)]
         return list(dict.fromkeys([self.path, self.twin_path, *(path for t in tables for path in files_of(t))]))
+
+    def fingerprint(self) -> str:
+        """Names what was measured, wherever the files are copied and however they are analysed."""
+        checksums = []
+        for source in self.sources:
+            # A sensor that names no file has its readings in the inspection file.
+            for path in files_of(source.settings) or [self.path]:
+                try:
+                    with path.open("rb") as stream:
+                        checksums.append(hashlib.file_digest(stream, "sha256").digest())
+                except OSError as error:
+                    raise InputError(path, error.strerror or "cannot be read") from error
+        return hashlib.sha256(b"".join(sorted(checksums))).hexdigest()
 
 
 def read_inspection(path: Path | str, sensors: Sequence[str] = ()) -> Inspection:
@@ -67,7 +104,10 @@ def read_inspection(path: Path | str, sensors: Sequence[str] = ()) -> Inspection
     sources = tuple(_source(name, file, path) for name in dict.fromkeys(sensors or file.sensor))
     if len({(source.load.force is None, source.load.span) for source in sources}) > 1:
         raise InputError(path, "the loads of its measurements may differ only in size")
-    inspection = Inspection(path, file.asset, Occasion(datetime.now(UTC)), file.twin, read_twin(file.twin), sources)
+    measured_at = file.measured_at or _last_written([p for s in sources for p in files_of(s.settings)] or [path])
+    occasion = Occasion(measured_at, file.operator, file.cycles, tuple(dict.fromkeys(file.tags)))
+    twin = read_twin(file.twin)
+    inspection = Inspection(path, file.asset, occasion, file.twin, twin, sources, dated=file.measured_at is not None)
     try:
         inspection.twin.geometry.check_load(inspection.load)
     except ValueError as error:
@@ -75,11 +115,16 @@ def read_inspection(path: Path | str, sensors: Sequence[str] = ()) -> Inspection
     return inspection
 
 
+def _last_written(files: list[Path]) -> datetime:
+    return datetime.fromtimestamp(max(path.stat().st_mtime for path in files), UTC)
+
+
 def _source(sensor: str, file: _InspectionFile, path: Path) -> Source:
     """A sensor's table may hold a `load` and a `registration` of its own, in place of the file's."""
     table, header = dict(file.sensor[sensor]), f"sensor.{sensor}"
     load = validate(Load, table.pop("load"), path, f"{header}.load") if "load" in table else file.load
-    chosen = table.pop("registration", file.registration) or {DEFAULT_REGISTRATION: {}}
+    default = _plugin("sensor", sensor, path).registration or DEFAULT_REGISTRATION
+    chosen = table.pop("registration", file.registration) or {default: {}}
     if not isinstance(chosen, dict) or len(chosen) > 1:
         raise InputError(path, f"write [{header}.registration.NAME], with one name")
     [(registration, options)] = chosen.items()
@@ -93,8 +138,11 @@ def _source(sensor: str, file: _InspectionFile, path: Path) -> Source:
 
 
 def _settings(kind: str, name: str, values: Any, path: Path) -> BaseModel:
+    return validate(_plugin(kind, name, path).Settings, values, path, f"{kind}.{name}")
+
+
+def _plugin(kind: str, name: str, path: Path) -> Any:
     try:
-        plugin = registry.load(kind, name)
+        return registry.load(kind, name)
     except ShmError as error:
         raise InputError(path, str(error)) from error
-    return validate(plugin.Settings, values, path, f"{kind}.{name}")

@@ -1,0 +1,58 @@
+"""Rows as a table, JSON or CSV. In all three, what a user typed stays text."""
+
+import csv
+import json
+import sys
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+import typer
+
+from shm_core.errors import ShmError
+from shm_core.report.wording import number
+from shm_sql_store.queries import Rows
+
+
+def show(rows: Rows, headings: Mapping[str, str], as_json: bool, as_csv: bool, empty: str) -> None:
+    """JSON and CSV hold every column. The table holds those in `headings` that some row fills."""
+    if as_json and as_csv:
+        raise ShmError("choose --json or --csv, not both")
+    if as_json:
+        typer.echo("[" + ",\n ".join(map(json.JSONEncoder(default=datetime.isoformat).encode, rows)) + "]")
+    elif as_csv:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(rows[0] if rows else headings)
+        writer.writerows(map(_field, row.values()) for row in rows)
+    elif rows:
+        names = [name for name in headings if any(row[name] not in (None, []) for row in rows)]
+        lines = [[headings[name] for name in names], *([_cell(name, row[name]) for name in names] for row in rows)]
+        widths = [max(map(len, column)) for column in zip(*lines)]
+        typer.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+    else:
+        typer.echo(empty)
+
+
+def printable(text: str) -> str:
+    """With any control character spelt out, so that a terminal does not obey it."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def _field(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    value = "; ".join(value) if isinstance(value, list) else value
+    # A spreadsheet would run such text as a formula.
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+
+
+def _cell(name: str, value: Any) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
+    if isinstance(value, float):
+        return f"{value:.2%}" if name == "stiffness_loss" else number(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return printable(", ".join(value) if isinstance(value, list) else str(value))

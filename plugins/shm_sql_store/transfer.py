@@ -1,0 +1,83 @@
+"""A whole history as one ZIP: `history.json` lists the inspections, and each has its archive beside it."""
+
+import zipfile
+import zlib
+from collections import defaultdict
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+from sqlalchemy import Connection, select
+
+from shm_core import archive
+from shm_core.errors import InputError
+from shm_core.progress import track
+from shm_sql_store import recording
+from shm_sql_store.schema import archives, findings, inspections
+
+INDEX = "history.json"
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    id: str = Field(pattern="^[0-9a-f]{12}$")
+    recorded_at: AwareDatetime
+    accepted: list[int]  # indices of findings
+
+
+class _Index(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal[1]
+    inspections: list[_Entry]  # in the order of their analysis
+
+
+def export(connection: Connection, path: Path) -> int:
+    accepted = defaultdict(list)
+    for inspection, number in connection.execute(select(findings.c["inspection", "number"]).where(findings.c.accepted)):
+        accepted[inspection].append(number)
+    rows = connection.execute(select(inspections.c["number", "id", "recorded_at"]).order_by("number")).all()
+    entries = [_Entry(id=row.id, recorded_at=row.recorded_at, accepted=accepted[row.number]) for row in rows]
+    if path.exists():
+        raise InputError(path, "already exists; export to a new file")
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with zipfile.ZipFile(partial, "w") as bundle:
+            bundle.writestr(INDEX, _Index(format=1, inspections=entries).model_dump_json(indent=1))
+            for row in track(rows, "Exporting"):
+                data = connection.execute(select(archives.c.result).filter_by(inspection=row.number)).scalar_one()
+                bundle.writestr(f"{row.id}.shm", data)
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(path, error.strerror or "cannot be written") from error
+    finally:
+        partial.unlink(missing_ok=True)
+    return len(rows)
+
+
+def import_from(connection: Connection, path: Path) -> int:
+    """Add the inspections that are not there yet, and return how many that was."""
+    present = set(connection.scalars(select(inspections.c.id)))
+    earliest: dict[str, datetime] = {}
+    try:
+        with zipfile.ZipFile(path) as bundle:
+            if any(member.file_size > archive.LARGEST for member in bundle.infolist()):
+                raise InputError(path, "holds a file of more than 2 GiB")
+            entries = _Index.model_validate_json(bundle.read(INDEX)).inspections
+            absent = [entry for entry in entries if entry.id not in present]
+            for entry in track(absent, "Importing"):
+                result = archive.loads(bundle.read(f"{entry.id}.shm"), path / f"{entry.id}.shm")
+                recording.add(connection, result, entry.id, entry.recorded_at, entry.accepted)
+                moment = result.occasion.measured_at
+                earliest[result.asset] = min(moment, earliest.get(result.asset, moment))
+    except OSError as error:
+        raise InputError(path, error.strerror or "cannot be read") from error
+    except ValidationError as error:
+        raise InputError(path, f"its {INDEX} is damaged, or is from a newer version of shm") from error
+    except (zipfile.BadZipFile, zlib.error, KeyError) as error:
+        raise InputError(path, f"is not an exported history, or is damaged: {error}") from error
+    for asset in track(earliest, "Following defects"):
+        recording.settle(connection, asset, earliest[asset])
+    return len(absent)

@@ -1,0 +1,139 @@
+"""The whole job: read an inspection, diagnose it, set it beside the part's past, and write and store the result."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from shm_core import archive, pipeline, registry, tracking
+from shm_core.errors import InputError, ShmError
+from shm_core.history import History, Past, is_tracked, readings_of
+from shm_core.inspection import Inspection, read_inspection
+from shm_core.records import Result
+
+DEFAULT_FILE = Path("inspection.toml")
+
+log = logging.getLogger(__name__)
+
+
+class NotRecorded(ShmError):
+    """The inspection is complete and its files are written, but the store did not take it."""
+
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+def run(
+    inspection: Path | str | None = None,
+    *,
+    sensors: Sequence[str] = (),
+    model: str = "meshgraphnet",
+    graph: str | None = None,
+    weights: Path | str | None = None,
+    verify: bool = True,
+    out: Path | str | None = None,
+    store: str | History | None = "sql",
+    baseline: Result | Path | str | None = None,
+) -> Result:
+    """Inspect a part, as `shm run` does.
+
+    With no `inspection` it takes ./inspection.toml, or else a sensor's simulated example. Files are written only if
+    `out` is given. `store` is a plugin's name, a store, or None to keep no history. `baseline` is an earlier result,
+    its output folder, its id in the history, or "last".
+    """
+    sensors = [sensors] if isinstance(sensors, str) else sensors
+    path, simulated = _locate(inspection, sensors)
+    planned = read_inspection(path, sensors)
+    keeper: Any = registry.load("store", store) if isinstance(store, str) else store
+    if out is not None:
+        _check_writable(Path(out))
+    readings = planned.fingerprint()
+    history = keeper if hasattr(keeper, "recall") and not simulated else None
+    past = _recall(history, planned, readings)
+    planned = replace(planned, occasion=past.occasion)
+    earlier = None if baseline is None else _baseline(baseline, history, past, planned.asset, readings)
+
+    inspect = partial(
+        pipeline.inspect,
+        planned,
+        model=model,
+        graph=graph,
+        weights=None if weights is None else Path(weights),
+        verify=verify,
+        baseline=earlier,
+        simulated=simulated,
+    )
+    known = tracking.known_defects(past.previous, past.accepted) if past.previous else ()
+    result = inspect(known=known)
+    origin = {"readings": readings, "baseline": earlier and readings_of(earlier), "accepted": sorted(past.accepted)}
+    result = replace(result, provenance={**result.provenance, **origin})
+    if history is not None and is_tracked(result):
+        result = replace(result, changes=tracking.follow(past.previous, result))
+
+    if out is not None:
+        archive.write_folder(result, out)
+    if keeper is not None:
+        _record(keeper, result, out)
+    return result
+
+
+def _locate(inspection: Path | str | None, sensors: Sequence[str]) -> tuple[Path, bool]:
+    """The inspection file, and whether it is a bundled example."""
+    if inspection is not None:
+        path = Path(inspection)
+        return (path / DEFAULT_FILE if path.is_dir() else path), False
+    if DEFAULT_FILE.exists() or DEFAULT_FILE.is_symlink():
+        return DEFAULT_FILE, False
+    for name in sensors or registry.offers("sensor"):
+        if example := registry.load("sensor", name).example:
+            log.warning("There is no %s here, so this runs a bundled example. Its data are simulated.", DEFAULT_FILE)
+            return example, True
+    raise InputError(DEFAULT_FILE, "there is no such file here, and the sensor brings no example")
+
+
+def _check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be written, without making it."""
+    try:
+        existing = next(path for path in (folder, *folder.parents) if path.exists() or path.is_symlink())
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise InputError(folder, f"cannot be used as the output folder: {error.strerror}") from error
+
+
+def _recall(history: History | None, inspection: Inspection, readings: str) -> Past:
+    if history is not None:
+        try:
+            return history.recall(inspection.asset, readings, inspection.occasion, inspection.dated)
+        except ShmError as error:
+            log.warning("Going on without this part's history: %s", error)
+    return Past(inspection.occasion)
+
+
+def _baseline(choice: Result | Path | str, history: History | None, past: Past, asset: str, readings: str) -> Result:
+    if isinstance(choice, Result):
+        earlier = choice
+    elif choice == "last":
+        if past.previous is None:
+            raise ShmError(f"the history has no earlier verified inspection of '{asset}' to use as the baseline")
+        earlier = past.previous
+    elif history is None or isinstance(choice, Path) or Path(choice).exists():
+        earlier = archive.read(choice)
+    else:
+        earlier = history.open(choice)
+    if earlier.asset != asset:
+        raise ShmError(f"the baseline is an inspection of '{earlier.asset}', not of '{asset}'")
+    if readings_of(earlier) == readings:
+        raise ShmError("the baseline was made from these same measurement files, so it would hide any damage")
+    return earlier
+
+
+def _record(store: Any, result: Result, out: Path | str | None) -> None:
+    try:
+        store.save(result)
+    except ShmError as error:
+        advice = "" if out is None else f". Its files are in {out}; add them later with `shm history add {out}`"
+        raise NotRecorded(f"the inspection is not in the history: {error}{advice}", result) from error
