@@ -20,8 +20,9 @@ _MAX_LINE = 20_000
 _SAMPLE = 24  # rows from which the layout is judged
 _COMMENTS = ("#", "*", "%", "//")
 _SEPARATORS = ("\t", ";", ",", "|", " ")
-_MISSING = re.compile(r"|[-+]?(nan(\(\w*\))?|inf(inity)?|1\.#\w+)|#?n/?a|null|none|-|n\. ?def\.|neun", re.IGNORECASE)
-_UNIT = re.compile(r"|\[.*\]|\(.*\)|[mcµμu]?m|in|inch|px|pixels?|k?N|m?s|%|-|1|[µμu]ε|[mµμu]m/m")
+_SHEET_ERROR = r"#N/A|#[A-Z/0]+[!?]"
+_MISSING = re.compile(rf"(?i)|[-+]?(nan(\(\w*\))?|inf(inity)?|1\.#\w+)|n/?a|null|none|-|n\. ?def\.|neun|{_SHEET_ERROR}")
+_UNIT = re.compile(r"|\[.*\]|\(.*\)|[mcµμu]?m|in|inch|px|pixels?|k?N|m?s|S|%|-|1|.|deg|rad|[µμu]ε|[mµμu]m/m")
 _NUMBERS = {
     mark: re.compile(rf"[-+−]?((\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+−]?\d+)?")
     for mark, group in ((".", ",'\xa0\u202f"), (",", ".'\xa0\u202f"))
@@ -46,7 +47,7 @@ class _Layout:
 
 
 def read_table(path: Path | str) -> NumberTable:
-    """Read delimited text, or a workbook's first sheet. A fault raises `InputError`, naming its line."""
+    """Read delimited text, or the one sheet of a workbook that holds a table. A fault raises `InputError`, naming its line."""
     path = Path(path)
     return parse_table(path, read_lines(path))
 
@@ -102,9 +103,14 @@ def _sheet_lines(path: Path) -> list[str]:
         with zipfile.ZipFile(path) as archive:
             check_size(path, sum(member.file_size for member in archive.infolist()))
         with path.open("rb") as file:
-            rows = CalamineWorkbook.from_filelike(file).get_sheet_by_index(0).to_python(skip_empty_area=False)
+            book = CalamineWorkbook.from_filelike(file)
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(path, f"is not a workbook that can be read: {error}") from error
+    sheets.sort(key=lambda sheet: sheet.height)
+    if len(sheets) > 1 and sheets[-2].height > max(1, sheets[-1].height / 2):
+        raise InputError(path, f"has tables on both {sheets[-2].name!r} and {sheets[-1].name!r}; save one to a file")
+    rows = sheets[-1].to_python(skip_empty_area=False) if sheets else []
     return ["\t".join(" ".join(str(cell).split()) for cell in row) for row in rows]
 
 
@@ -117,7 +123,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip(' \t"').startswith(_COMMENTS) and not line.startswith("#N/A")
+    return line.lstrip(' \t"').startswith(_COMMENTS) and not re.match(f'"?({_SHEET_ERROR})', line)
 
 
 def _is_number(cell: str) -> bool:
@@ -135,7 +141,9 @@ def _layout(path: Path, lines: Sequence[str]) -> _Layout:
 
     def score(separator: str) -> float:
         rows = [_cells(line, separator) for line in sample if separator in line or separator == " "]
-        return sum(sum(map(_is_number, row)) ** 2 / (sum(map(bool, row)) or 1) for row in rows)
+        rows = [row for row in rows if not any(";" in cell or "\t" in cell for cell in row)]
+        share = sum(sum(map(_is_number, row)) ** 2 / (sum(map(bool, row)) or 1) for row in rows)
+        return share / 2 if separator == " " else share  # spaces also occur inside cells
 
     separator = max(_SEPARATORS, key=score)
     rows = [row for line in sample if any(map(_is_number, row := _cells(line, separator)))]
@@ -146,7 +154,7 @@ def _layout(path: Path, lines: Sequence[str]) -> _Layout:
         sizes[len(row)] += sum(map(_is_number, row))
     [(width, _)] = sizes.most_common(1)
     columns = list(zip(*(row for row in rows if len(row) == width)))
-    numeric = tuple(k for k, column in enumerate(columns) if 2 * sum(map(_is_text, column)) <= len(column))
+    numeric = tuple(k for k, column in enumerate(columns) if sum(map(_is_text, column)) <= 0.8 * len(column))
     if not numeric:
         raise InputError(path, "holds no column of numbers")
     return _Layout(separator, _decimal_mark(path, [c for k in numeric for c in columns[k]], separator), width, numeric)
@@ -169,8 +177,10 @@ def _is_row(line: str, layout: _Layout) -> bool:
     if _is_comment(line):
         return False
     cells = _cells(line, layout.separator)
-    cells = [cells[k] for k in layout.numeric if k < len(cells)]
-    return sum(map(_is_number, cells)) >= max(1, sum(map(_is_text, cells)))
+    numeric = [cells[k] for k in layout.numeric if k < len(cells)]
+    numbers, words = sum(map(_is_number, numeric)), sum(map(_is_text, numeric))
+    is_filled = len(cells) == layout.width and sum(len(cell) > 1 for cell in cells) > 1
+    return numbers >= words and (numbers > 0 or is_filled)
 
 
 def _first_row(path: Path, lines: Sequence[str], layout: _Layout) -> int:
@@ -204,11 +214,17 @@ def _names(line: str, layout: _Layout) -> list[str]:
 def _header(above: Sequence[str], layout: _Layout) -> tuple[list[str], tuple[str, ...]]:
     filled = [line for line in above if re.search(r"\w", line)]
     units = _cells(filled[-1], layout.separator) if len(filled) > 1 else []
-    if units and all(map(_UNIT.fullmatch, units)) and (names := _names(filled[-2], layout)):
+    is_units = all(map(_UNIT.fullmatch, units)) and any(len(unit) > 1 for unit in units)
+    if is_units and (names := _names(filled[-2], layout)):
         units = [unit.strip("[]()") for unit in units] + [""] * layout.width
-        return [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units)], tuple(filled[:-2])
-    names = _names(filled[-1], layout) if filled else []
-    return names, tuple(filled[:-1] if names else filled)
+        names = [name if unit in ("", "-") or "[" in name else f"{name} [{unit}]" for name, unit in zip(names, units)]
+        return names, tuple(filled[:-2])
+    for k in reversed(range(len(filled))):
+        if (names := _names(filled[k], layout)) and (k == len(filled) - 1 or not _is_comment(filled[k])):
+            return names, (*filled[:k], *filled[k + 1 :])
+        if not _is_comment(filled[k]):
+            break
+    return [], tuple(filled)
 
 
 def _clean_body(lines: Sequence[str], layout: _Layout) -> Array | None:
@@ -222,10 +238,12 @@ def _clean_body(lines: Sequence[str], layout: _Layout) -> Array | None:
     if layout.separator != " " and lines[0].endswith(layout.separator):
         lines = [line + "nan" if line.endswith(layout.separator) else line for line in lines]
     try:
-        values = np.loadtxt(lines, delimiter=None if layout.separator == " " else layout.separator, ndmin=2)
+        values = np.loadtxt(
+            lines, delimiter=None if layout.separator == " " else layout.separator, comments=None, ndmin=2
+        )
     except ValueError:
         return None
-    return values[~np.isnan(values).all(axis=1)] if values.shape[1] == layout.width else None
+    return values if values.shape[1] == layout.width else None
 
 
 def _rough_body(

@@ -9,6 +9,7 @@ from shm_core.records import Array
 SPIKE_LIMIT = 6.0  # standard deviations of the frame's noise
 MAD_TO_STD = 1.4826
 _WILD = 10.0  # times the deformation that nine points in ten stay below
+_UNKNOWN = 20.0  # times the variance of one frame
 _ROUNDS = 3
 
 
@@ -61,22 +62,25 @@ def average(positions: Array, displacements: Array, held: Array, loads: Array, r
     design = np.column_stack([loads, np.ones_like(loads)] if np.ptp(loads) >= 0.5 else [loads])
     start = anchor_frame(held, loads)
     fields = np.zeros((design.shape[1], *positions.shape))
-    fields[0] = deformation(positions, displacements[start], held[start]) / loads[start]
+    fields[0] = deformation(positions, displacements[start], held[start]) * held[start, :, None] / loads[start]
     kept, known = held, held[start]
     residuals, seen = np.empty_like(displacements), np.empty(len(loads))
-    for _ in range(_ROUNDS):
+    for round_ in range(_ROUNDS):
         for k, frame in enumerate(displacements):
             residuals[k], seen[k] = _compare(positions, frame, fields, kept[k] & known)
-        kept, (correction, variance, deviations) = _regress_robustly(design, residuals, held, resolution)
         # On the whole the frames are at their nominal loads, which fixes the field's size.
         gain, *shift = np.linalg.lstsq(design, seen)[0]
         fields[1:] += np.multiply.outer(shift, fields[0])
         fields[0] *= gain
+        seen = (seen - sum(shift)) / (gain or 1)
+        # Points that the anchor lacks start from nothing, so at first a frame's true load matters.
+        regressors = design if round_ else np.column_stack([seen, design[:, 1:]])
+        kept, (correction, variance, deviations) = _regress_robustly(regressors, residuals, held, resolution)
         fields += correction
-        known = np.isfinite(variance)
+        known = np.isfinite(variance) | held[start]
     offset = fields[1] if shift else np.zeros_like(fields[0])
     noise = np.linalg.norm([noise_level(frame) for frame in deviations], axis=1)
-    return Average(offset, fields[0], variance, (seen - sum(shift)) / (gain or 1), deviations, kept, noise)
+    return Average(offset, fields[0], variance, seen, deviations, kept, noise)
 
 
 def _compare(positions: Array, frame: Array, fields: Array, fitted: Array) -> tuple[Array, float]:
@@ -95,7 +99,9 @@ def _regress(design: Array, frames: Array, kept: Array) -> tuple[Array, Array, A
     products = (design[:, :, None] * design[:, None, :]).reshape(count, -1)
     normal = (kept.T @ products).reshape(-1, terms, terms)
     fixed = np.linalg.det(normal) > 1e-9
-    inverse = np.linalg.inv(np.where(fixed[:, None, None], normal, np.eye(terms))) * fixed[:, None, None]
+    inverse = np.linalg.inv(np.where(fixed[:, None, None], normal, np.eye(terms)))
+    fixed &= inverse[:, 0, 0] < _UNKNOWN
+    inverse *= fixed[:, None, None]
     coefficients = np.einsum("nij,jnc->inc", inverse, np.tensordot(design.T, frames * kept[..., None], 1))
     freedom = 1 - products @ inverse.reshape(-1, terms**2).T
     gain = (kept & fixed & (freedom > 1e-6)) / np.sqrt(freedom.clip(1e-6))

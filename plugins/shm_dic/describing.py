@@ -1,6 +1,7 @@
 """What was understood of DIC files, in their own units and axes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from shm_core.records import Array
 from shm_core.report import pages, plots
+from shm_core.report.views import View
 from shm_core.report.wording import number
 from shm_dic.exports import Export, read_export
 from shm_dic.settings import ExportSettings
@@ -49,8 +51,11 @@ class Description:
 
     def page(self) -> str:
         export = self._export
-        upright = export.stacked("xy") * [1, -1 if export.y_is_down(self._settings) else 1]
-        drawn = plots.FieldMaps(np.pad(upright, ((0, 0), (0, 1))))
+        points = np.pad(export.stacked("xy"), ((0, 0), (0, 1)))
+        view = View.around(points, (0, 1), (1, -1 if export.y_is_down(self._settings) else 1), plots.THIRD, 300)
+        across = replace(view.frame.across, label=f"x ({self._unit('x')})")
+        up = replace(view.frame.up, label=f"y ({self._unit('y')})")
+        drawn = plots.FieldMaps(points, view=replace(view, frame=replace(view.frame, across=across, up=up)))
         shown = [role for role in self._fields() if role not in ("x", "y")]
         strains = export.strains()
         maps = [

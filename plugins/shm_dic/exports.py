@@ -69,12 +69,16 @@ def read_export(path: Path, column_map: ColumnMap | None = None) -> Export:
     stated = re.search(r"units: *length: *(\w+)", "\n".join(table.preamble), re.IGNORECASE)
     units = {role: split_unit(name)[1] for role, name in names.items()}
     for role in units.keys() & set("xyzuvw"):
-        unit = units[role] or (stated[1] if stated else form.unit)
-        units[role] = "pixel" if unit and unit.lower() in ("pixel", "pixels", "px") else unit
+        units[role] = length_unit(units[role] or (stated[1] if stated else form.unit))
     valid = _valid_rows(columns, masks_with_zeros=bool(known))
     if not valid.any():
         raise InputError(path, f"has no valid points: all {len(valid):,} rows are marked as failed or lack a value")
     return Export(path, form, names, columns, valid, units, _force(table, columns, units))
+
+
+def length_unit(written: str | None) -> str | None:
+    """One spelling for each unit."""
+    return written and ("pixel" if written.lower() in ("pixel", "pixels", "px") else written.lower())
 
 
 def conversion(unit: str, target: str, path: Path) -> float:
@@ -148,6 +152,7 @@ def _recognised(table: NumberTable, formats: Sequence[Format]) -> tuple[Format, 
             break
     else:
         shown = ", ".join(repr(name[:30]) for name in table.names[:12])
+        shown += f" ({next(iter(table.texts))!r} holds text)" if table.texts else ""
         raise InputError(
             table.path, f"is no DIC export that is known: its columns of numbers are {shown}; {_USE_A_MAP}"
         )

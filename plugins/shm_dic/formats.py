@@ -59,7 +59,7 @@ FORMATS = (
     Format(
         "matchid",
         "MatchID stereo",
-        {"row": "y_pic", **_axes("xyzuvw", "{role}")},
+        {"row": "[xy]_pic", **_axes("xyzuvw", "{role}")},
         _MATCHID,
         deformed=True,
         y_down=True,

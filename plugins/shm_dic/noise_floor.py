@@ -60,7 +60,7 @@ class NoiseFloor:
         }
         if self.frames > 1:
             sections["Convergence"] = [
-                "Where the measured curve strays from that of independent frames, the set-up is drifting.",
+                "The noise of the running mean falls towards the repeating part. Once it is level, more frames add little.",
                 pages.gallery(_convergence_plot(name, floor) for name, floor in self.floors.items()),
             ]
         return pages.render_page("DIC noise floor", sections, self._subject())

@@ -30,7 +30,7 @@ def read_measurement(settings: DicSettings) -> Measurement:
     _check_loads(mean, loads[used], [series.exports[k].path for k in used], is_ramp=force is not None)
 
     positions, count = series.points, series.points.shape[1]
-    enough = mean.variance <= 2.001 * mean.variance.min()
+    enough = mean.variance < 2.001 * mean.variance.min()
     _check_count(enough, settings.loaded[0])
     valid = enough.copy()
     valid[enough] = ~spatial_spikes(series.positions[enough], mean.field[enough], series.spacing, series.resolution)

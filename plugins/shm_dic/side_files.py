@@ -9,7 +9,7 @@ import numpy as np
 from shm_core.errors import InputError
 from shm_core.records import Array
 from shm_core.tables import read_table
-from shm_dic.exports import conversion
+from shm_dic.exports import conversion, length_unit
 from shm_dic.formats import split_unit
 
 
@@ -30,8 +30,8 @@ def read_markers(path: Path, axes: Array, dimensions: int) -> Array:
     markers = table.values[:, columns]
     if np.isnan(markers).any():
         raise InputError(path, f"marker {np.isnan(markers).any(axis=1).argmax() + 1} lacks a coordinate")
-    unit = names[columns[0]][1] if names else None
-    if unit and not unit.lower().startswith(("pixel", "px")):
+    unit = length_unit(names[columns[0]][1]) if names else None
+    if unit and unit != "pixel":
         axes = np.sign(axes) * conversion(unit, "mm", path)
     return np.pad(markers, ((0, 0), (0, 3 - dimensions))) * axes
 

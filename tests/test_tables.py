@@ -1,0 +1,152 @@
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from shm_core import tables
+from shm_core.errors import InputError
+from shm_core.tables import read_table
+
+ROWS = [[1.5, -2.25, 1000.0], [0.004, 5.0, 6.5], [7.0, 8.125, -9.0]]
+CLEAN = "X,Y,Z\n1.5,-2.25,1000\n0.004,5,6.5\n7,8.125,-9\n"
+BODY = CLEAN.removeprefix("X,Y,Z\n")
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "table.csv"
+
+    def save_and_read(content):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path)
+
+    return save_and_read
+
+
+SAVED = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "no last line end": CLEAN.rstrip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "padding and quotes": ' "X",  "Y",  "Z"\n' + BODY.replace(",", ", "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas between spaces": CLEAN.replace(",", " ").replace(".", ","),
+    "quoted decimal commas": 'X,Y,Z\n"1,5","-2,25",1000\n"0,004",5,"6,5"\n7,"8,125",-9\n',
+    "thousands points": CLEAN.replace(",", ";").replace(".", ",").replace("1000", "1.000"),
+    "thousands commas": CLEAN.replace("1000", '"1,000"'),
+    "title": "Test 12 of 2024,,\nOperator,Jo,\n,,\n" + CLEAN,
+    "numeric title": "2024\n" + CLEAN,
+    "table above the header": "stage,index,time\n1,2,0.5\n" + CLEAN,
+    "commented header": "# made today\n# " + CLEAN,
+    "comment below the header": "X,Y,Z\n# first run\n" + BODY,
+    "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "empty first column": "".join(f",{line}\n" for line in CLEAN.split()),
+    "footer": CLEAN + "End of file\n",
+    "typeset minus": CLEAN.replace("-", "−"),
+    "latin-1 title": b"Angle in \xb0\n" + CLEAN.encode(),
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_every_way_of_saving_gives_the_same_table(read, content):
+    table = read(content)
+    assert table.names == ("X", "Y", "Z")
+    assert table.values.tolist() == ROWS
+
+
+def test_a_header_is_optional_and_a_title_is_not_one(read):
+    table = read("Targets\n" + BODY)
+    assert (table.names, table.preamble, table.values.tolist()) == ((), ("Targets",), ROWS)
+
+
+def test_a_row_of_units_joins_the_names(read):
+    assert read("X,Y,Z\nmm,(in),-\n" + BODY).names == ("X [mm]", "Y [in]", "Z")
+
+
+def test_text_columns_are_kept_apart_and_do_not_hide_decimal_commas(read):
+    table = read("File;Time;Force\na.tif;2024-01-02 10:00;\nb.tif;2024-01-02 10:01;20,5\nc.tif;2024-01-02 10:02;30,5\n")
+    assert table.names == ("Force",)
+    np.testing.assert_array_equal(table.values[:, 0], [np.nan, 20.5, 30.5])
+    assert table.texts["File"] == ("a.tif", "b.tif", "c.tif")
+
+
+@pytest.mark.parametrize("mark", ["", "NaN", "n/a", "#DIV/0!", "inf", "-1.#IND", "n. def."])
+def test_a_missing_number_is_nan_and_its_row_stays(read, mark):
+    np.testing.assert_array_equal(read(CLEAN.replace("1.5", mark)).values, [[np.nan, -2.25, 1000], *ROWS[1:]])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("X,Y,Z\n", "no rows of numbers"),
+        (CLEAN[:-6], "line 4 has 2 cells, not 3; the file is cut short"),
+        (CLEAN.replace("5,6.5", "5,6.5,7"), "line 3 has 4 cells"),
+        (CLEAN.replace("6.5", "about 6"), "line 3 has 'about 6'"),
+        (CLEAN + CLEAN, "line 5 has 'X'"),
+        ("a\tb\n1,234\t5\n2,345\t6\n", "may mark decimals or thousands"),
+        (CLEAN.encode("utf-16"), "UTF-16"),
+        ("1" * 30_000, "not a table"),
+    ],
+    ids=range(9),
+)
+def test_a_fault_is_named(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+def test_a_missing_or_oversized_file_is_refused(read, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="No such file"):
+        read_table(tmp_path / "absent.csv")
+    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="the limit"):
+        read(CLEAN)
+
+
+def test_an_archive_that_is_no_workbook_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as archive:
+        archive.writestr("a.csv", CLEAN)
+    with pytest.raises(InputError, match="not a workbook"):
+        read_table(tmp_path / "a.xlsx")
+
+
+def test_a_workbook_reads_as_its_csv(shared):
+    book, text = (read_table(shared / f"real/dic/vic3d/DIC_HollowBox_4000N.{kind}") for kind in ("xlsx", "csv"))
+    assert book.names == text.names
+    np.testing.assert_allclose(book.values, text.values, rtol=1e-12)
+
+
+@settings(max_examples=100)
+@given(
+    values=arrays(float, st.tuples(st.integers(1, 120), st.integers(2, 6)), elements=st.floats(-1e12, 1e12)),
+    style=st.sampled_from([(",", "."), (", ", "."), (";", "."), (";", ","), ("\t", "."), (" ", "."), ("|", ".")]),
+    titled=st.booleans(),
+    named=st.booleans(),
+)
+def test_any_table_comes_back_exactly(read, values, style, titled, named):
+    separator, decimal = style
+    names = tuple("abcdef"[: values.shape[1]]) if named else ()
+    rows = [separator.join(repr(value).replace(".", decimal) for value in row) for row in values.tolist()]
+    table = read("\n".join(["Results"] * titled + [separator.join(names), *rows]))
+    assert table.names == names
+    np.testing.assert_array_equal(table.values, values)
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from([*',;\t |\n\n\n"#-.1', "2.5", "1,234", "e9", "nan", "x", "mm", "\r", "é"]), max_size=40)
+)
+def test_any_text_gives_a_consistent_table_or_a_message(read, pieces):
+    try:
+        table = read("".join(pieces))
+    except InputError:
+        return
+    assert table.values.size
+    assert len(table.names) in (0, table.values.shape[1])
+    assert all(len(cells) == len(table.values) for cells in table.texts.values())
