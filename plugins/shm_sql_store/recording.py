@@ -42,7 +42,11 @@ def identify(result: Result) -> str:
 
 
 def load(connection: Connection, number: int) -> Result:
-    query = select(inspections.c.id, archives.c.result).join(archives).where(inspections.c.number == number)
+    query = (
+        select(inspections.c.id, archives.c.result)
+        .join_from(inspections, archives)
+        .where(inspections.c.number == number)
+    )
     identifier, data = connection.execute(query).one()
     return archive.loads(data, f"inspection {identifier}")
 
@@ -157,12 +161,12 @@ def _retrack(connection: Connection, previous: Result | None, numbers: list[int]
 
 def accepted_labels(connection: Connection, asset: str) -> frozenset[str]:
     """Acceptance is kept on findings, so that it stays with the defect even if its label has to change."""
-    query = select(changes.c.label).join(inspections).join(findings, SIGHTING)
+    query = select(changes.c.label).join_from(changes, inspections).join(findings, SIGHTING)
     return frozenset(connection.scalars(query.where(of_asset(asset), findings.c.accepted)))
 
 
 def mark_accepted(connection: Connection, asset: str, labels: Collection[str], accepted: bool) -> None:
-    sightings = select(changes.c.inspection, changes.c.finding).join(inspections)
+    sightings = select(changes.c.inspection, changes.c.finding).join_from(changes, inspections)
     sightings = sightings.where(of_asset(asset), changes.c.label.in_(labels))
     chosen = tuple_(findings.c.inspection, findings.c.number).in_(sightings)
     connection.execute(update(findings).where(chosen).values(accepted=accepted))

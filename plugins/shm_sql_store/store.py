@@ -75,7 +75,7 @@ class SqlStore:
         """Put these defects, or all, into the asset's twin, or take them out. Returns those that are in it."""
         with self.database.writing() as connection:
             _check_asset(connection, asset)
-            query = select(changes.c.label).join(inspections).where(recording.of_asset(asset))
+            query = select(changes.c.label).join_from(changes, inspections).where(recording.of_asset(asset))
             present, chosen = set(connection.scalars(query)), {label.upper() for label in labels}
             if not present:
                 raise ShmError(f"'{asset}' has no verified finding")
@@ -106,7 +106,11 @@ class SqlStore:
 
 def _find(connection: Connection, identifier: str) -> Row[Any]:
     prefix = identifier.strip().lower()
-    query = select(inspections, assets.c.name).join(assets).where(inspections.c.id.startswith(prefix, autoescape=True))
+    query = (
+        select(inspections, assets.c.name)
+        .join_from(inspections, assets)
+        .where(inspections.c.id.startswith(prefix, autoescape=True))
+    )
     rows = connection.execute(query.limit(2)).all() if prefix else []
     if not rows:
         raise ShmError(f"no inspection has the id '{identifier}'; `shm history` lists them")
