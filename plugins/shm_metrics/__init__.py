@@ -1,0 +1,17 @@
+"""Scores of a damage map against the truth."""
+
+from shm_core.hookspecs import Plugin, hookimpl
+
+
+@hookimpl
+def register_metrics() -> list[Plugin]:
+    return [
+        Plugin(
+            "classification",
+            "Precision, recall and F1 per class, accuracy and Matthews correlation.",
+            "shm_metrics.agreement:Classification",
+        ),
+        Plugin("confusion", "The confusion matrix, as shares of the volume.", "shm_metrics.agreement:Confusion"),
+        Plugin("overlap", "Intersection over union, in volume and in plan.", "shm_metrics.agreement:Overlap"),
+        Plugin("location", "Errors in the damage's position, depth, size and volume.", "shm_metrics.location:Location"),
+    ]

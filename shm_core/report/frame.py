@@ -56,7 +56,7 @@ class Axis:
             powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
             values = [m * 10.0**p for p in powers for m in ((1, 2, 5) if high < 1000 * low else (1,))]
             return {at: number(at) for at in values if low <= at <= high}
-        least = (high - low) / max(most, 2)
+        least = (high - low) / max(most, 2.5)
         step = next(s for m in (1, 2, 5, 10) if (s := m * 10.0 ** math.floor(math.log10(least))) >= least)
         return {at: number(at, 8) for at in _multiples(step, low, high)}
 
@@ -93,6 +93,11 @@ class Frame:
         left, height = LEFT + (width - LEFT - RIGHT - self.width) / 2, round(TOP + self.height + BOTTOM)
         drawing = tag("svg", *marks, viewBox=f"{-left:.1f} {-TOP} {width} {height}", role="img", aria_label=title)
         return tag("figure", tag("figcaption", title), drawing, *key, style=f"width:{width}px")
+
+
+def swatch(**paint: str) -> Markup:
+    """A legend's sample of a filled area."""
+    return tag("rect", x=1, y=1, width=20, height=10, **paint)
 
 
 def legend(entries: Iterable[tuple[Markup, str]]) -> Markup:

@@ -1,20 +1,86 @@
-"""Outlines of a part, for drawing."""
+"""Outlines, flat facets and sections of a part or a defect, for drawing."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
-from shm_core.records import Array, Defect
+from shm_core.records import Array, Defect, Part
 from shm_core.report.cutting import rim
+from shm_core.twin.surface import HEX_FACES
 
 
-def outlines(polygons: Array) -> list[Array]:
+def face_outline(part: Part) -> list[Array]:
+    """Closed loops (n, 3) around the visible face and its holes."""
+    return [_without_straights(part.nodes[loop]) for loop in _outlines(part.faces)]
+
+
+def footprint(defect: Defect, depth: float = 0.0) -> Array:
+    """Points (n, 3) around the defect's outline, at a depth below the face."""
+    return np.array(defect.place) + rim(defect) @ defect.axes[:2] - depth * defect.axes[2]
+
+
+@dataclass(frozen=True)
+class Skin:
+    """The closed surface of a body, as quadrilaterals that turn anticlockwise seen from outside."""
+
+    nodes: Array
+    quads: Array
+
+    @classmethod
+    def of_mesh(cls, nodes: Array, elements: Array) -> "Skin":
+        quads = elements[:, HEX_FACES].reshape(-1, 4)
+        keys = np.sort(quads, axis=1)[:, :3] @ len(nodes) ** np.arange(3)
+        _, first, count = np.unique(keys, return_index=True, return_counts=True)
+        return cls(nodes, quads[first[count == 1]])
+
+    @classmethod
+    def of_defect(cls, defect: Defect) -> "Skin":
+        rings = [footprint(defect, depth) for depth in defect.depth[::-1]]
+        count = len(rings[0])
+        fan = np.array([[count, i, i + 1, (i + 2) % count] for i in range(0, count, 2)])
+        nodes = np.vstack([points for ring in rings for points in (ring, ring.mean(axis=0))])
+        return cls.of_mesh(nodes, np.hstack([fan, fan + count + 1]))
+
+    def facets(self) -> list[tuple[Array, list[Array]]]:
+        """The quadrilaterals of each plane, merged: its outward normal, and the loops (n, 3) around them."""
+        a, b, c, d = self.nodes[self.quads].transpose(1, 0, 2)
+        normals = np.cross(c - a, d - b)
+        normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+        planes = np.column_stack([normals, (normals * a).sum(axis=1)]).round(3) + 0.0
+        _, first, plane = np.unique(planes, axis=0, return_index=True, return_inverse=True)
+        count, loops = len(self.nodes), defaultdict(list)
+        for loop in _outlines(self.quads + count * plane.reshape(-1, 1)):
+            loops[loop[0] // count].append(_without_straights(self.nodes[loop % count]))
+        return [(normals[first[index]], found) for index, found in loops.items()]
+
+    def section(self, axis: int, at: float) -> list[Array]:
+        """Closed loops (n, 3) around the material in the plane where the coordinate `axis` equals `at`."""
+        height = self.nodes[:, axis] - at
+        edges = np.stack([self.quads, np.roll(self.quads, -1, axis=1)], axis=-1).reshape(-1, 2)
+        starts_above, ends_above = (height[edges] > 0).T
+        rising, falling = edges[ends_above & ~starts_above], edges[starts_above & ~ends_above][:, ::-1]
+        count, loops = len(self.nodes), []
+        for loop in _chain(rising @ [count, 1], falling @ [count, 1]):
+            below, above = np.divmod(loop, count)
+            share = (height[below] / (height[below] - height[above]))[:, None]
+            loops.append(self.nodes[below] + share * (self.nodes[above] - self.nodes[below]))
+        return loops
+
+
+def _outlines(polygons: Array) -> list[Array]:
     """Closed loops of nodes around the area that like-turning `polygons` (n, corners) cover."""
-    starts, ends = polygons.ravel().astype(np.int64), np.roll(polygons, -1, axis=1).ravel().astype(np.int64)
-    count = starts.max() + 1
-    outer = ~np.isin(starts * count + ends, ends * count + starts)
+    nodes, numbered = np.unique(polygons, return_inverse=True)
+    numbered = numbered.reshape(polygons.shape)
+    starts, ends = numbered.ravel(), np.roll(numbered, -1, axis=1).ravel()
+    outer = ~np.isin(starts * len(nodes) + ends, ends * len(nodes) + starts, assume_unique=True)
+    return [nodes[loop] for loop in _chain(starts[outer], ends[outer])]
+
+
+def _chain(starts: Array, ends: Array) -> list[Array]:
+    """Join steps, each from a start to an end, into closed loops."""
     onward = defaultdict(list)
-    for start, end in zip(starts[outer].tolist(), ends[outer].tolist()):
+    for start, end in zip(starts.tolist(), ends.tolist()):
         onward[start].append(end)
     loops = []
     for node in list(onward):
@@ -27,13 +93,8 @@ def outlines(polygons: Array) -> list[Array]:
     return loops
 
 
-def without_straights(loop: Array) -> Array:
+def _without_straights(loop: Array) -> Array:
     """The points (n, 3) of a closed loop at which it turns."""
     before, after = loop - np.roll(loop, 1, axis=0), np.roll(loop, -1, axis=0) - loop
     turn = np.linalg.norm(np.cross(before, after), axis=1)
     return loop[turn > 1e-6 * abs((before * after).sum(axis=1))]
-
-
-def footprint(defect: Defect, depth: float = 0.0) -> Array:
-    """Points (n, 3) around the defect's outline, at a depth below the face."""
-    return np.array(defect.place) + rim(defect) @ defect.axes[:2] - depth * defect.axes[2]

@@ -1,9 +1,200 @@
-"""report.html."""
+"""report.html: the verdict first, then the evidence, then all that is needed to repeat the run."""
 
-from shm_core.records import Result
-from shm_core.report.pages import render_page
-from shm_core.report.summary import terminal_summary
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from shm_core.records import Result, Survey
+from shm_core.report import drawings, wording
+from shm_core.report.evidence import evidence_blocks, noise_sentence
+from shm_core.report.files import plain
+from shm_core.report.frame import FULL, HALF, tag
+from shm_core.report.geometry import Skin
+from shm_core.report.pages import gallery, render, render_page, table
+from shm_core.report.wording import number, plus_minus
+
+LOAD_UNITS = {"force": "N", "displacement": "mm", "span": "mm"}
 
 
 def inspection_page(result: Result) -> str:
-    return render_page(result.asset, {"": terminal_summary(result).splitlines()})
+    diagnosis, skin = result.diagnosis, Skin.of_mesh(result.part.nodes, result.part.elements)
+    defects = [finding.defect for finding in diagnosis.findings]
+    sections = {
+        "": _first_screen(result),
+        "Views": [
+            drawings.turntable(result, skin),
+            gallery(drawings.face_view(result, HALF, back) for back in (False, True)),
+            gallery(drawings.sections(result, skin)),
+        ],
+        "Evidence": evidence_blocks(result),
+        "What could have been missed": drawings.detectability_map(result.part, diagnosis.coverage, defects),
+        "Stress and stiffness": _consequences(result),
+        "Change since the last inspection": _changes(result),
+        "Data quality": _quality(result),
+        "Registration": [block for survey in result.surveys for block in _registration(survey)],
+        "Adjustments to the twin": _adjustments(result),
+        "To repeat this run": _provenance(result),
+        "Sign-off": [render("signatures.html", operator=result.occasion.operator or "")],
+    }
+    return render_page(f"Inspection of {result.asset}", sections, _subtitle(result))
+
+
+def _subtitle(result: Result) -> str:
+    occasion = result.occasion
+    parts = [wording.moment(occasion.measured_at), *(f"{s.sensor} at {_load(s)}" for s in result.surveys)]
+    parts += [f"by {occasion.operator}"] * bool(occasion.operator)
+    parts += [f"after {occasion.cycles:,} cycles"] if occasion.cycles is not None else []
+    return " · ".join([*parts, *occasion.tags])
+
+
+def _load(survey: Survey) -> str:
+    stated = {name: value for name, value in survey.load.items() if value is not None}
+    return ", ".join(f"{name} {number(value, 5)} {LOAD_UNITS[name]}" for name, value in stated.items())
+
+
+def _first_screen(result: Result) -> list[str]:
+    diagnosis = result.diagnosis
+    banner = render(
+        "verdict.html",
+        verdict=diagnosis.verdict,
+        headline=wording.headline(result),
+        cautions=wording.cautions(result),
+        reasons=diagnosis.reasons,
+    )
+    findings = _findings(result) if diagnosis.findings else []
+    return [banner, *findings, drawings.face_view(result, FULL), table((), wording.scope(result).items())]
+
+
+def _findings(result: Result) -> list[str]:
+    relative, rows, unknown = wording.relative_axes(result), [], (None, None, None)
+    for index, finding in enumerate(result.diagnosis.findings):
+        defect = finding.defect
+        statuses = [change.status for change in result.changes if change.finding == index]
+        rows.append(
+            [
+                ", ".join([f"{index + 1}. {wording.finding_title(finding)}", *statuses]),
+                *map(plus_minus, defect.center[:2], finding.center_error or unknown),
+                *map(plus_minus, defect.extent, finding.size_error or unknown),
+                wording.depth(finding),
+                wording.volume(finding),
+                wording.probability(finding),
+            ]
+        )
+    places = [f"{axis}, relative" if axis in relative else axis for axis in "xy"]
+    lengths = [f"{name} (mm)" for name in (*places, "Width", "Length", "Height", "Depth")]
+    note = "x and y give the centre. Width lies along x, length along y, and depth runs down from the measured face."
+    note += " ± spans a 95% interval." * result.diagnosis.verified
+    listing = table(["Finding", *lengths, "Volume (mm³)", "Probability"], rows)
+    return [tag("div", listing, tag("p", note), class_="findings")]
+
+
+def _consequences(result: Result) -> list[str]:
+    diagnosis = result.diagnosis
+    facts = {"Peak stress without the findings": f"{number(diagnosis.intact_peak_stress)} MPa"}
+    if diagnosis.findings and diagnosis.verified:
+        facts["Peak stress with them"] = f"{number(diagnosis.peak_stress)} MPa"
+        facts["Stiffness lost"] = f"{number(100 * diagnosis.stiffness_loss, 2)}%"
+    note = (
+        "The elastic twin's von Mises stress at the test's load, outside the contact zones. It is no strength rating."
+    )
+    return [note, table((), facts.items())]
+
+
+def _changes(result: Result) -> list[str]:
+    if not result.changes:
+        return ["No defect of this part was compared with an earlier inspection."]
+    rows = [
+        [
+            change.label,
+            change.status,
+            None if change.finding is None else change.finding + 1,
+            None if change.finding is None else wording.volume(result.diagnosis.findings[change.finding]),
+            change.earlier and wording.volume(change.earlier),
+            change.earlier_at and wording.moment(change.earlier_at),
+        ]
+        for change in result.changes
+    ]
+    return [table(["Defect", "Status", "Finding", "Volume now (mm³)", "Volume before (mm³)", "Last seen"], rows)]
+
+
+def _quality(result: Result) -> list[str]:
+    blocks: list[str] = []
+    for survey in result.surveys:
+        valid = survey.measurement.valid
+        facts: dict[str, Any] = {"sensor": survey.sensor, "valid points": f"{valid.sum():,} of {len(valid):,}"}
+        for evidence in result.diagnosis.evidence:
+            if evidence.sensor == survey.sensor:
+                facts["noise of one reading (standard deviation)"] = noise_sentence(evidence)
+        blocks.append(table((), (facts | dict(survey.measurement.quality)).items()))
+    return blocks
+
+
+def _registration(survey: Survey) -> list[str]:
+    pose = survey.pose
+    shifts = [
+        f"{axis} not fixed by the data" if axis in pose.relative_axes else f"{axis} {number(error, 2)} mm"
+        for axis, error in zip("xyz", pose.shift_error)
+    ]
+    matrix = "\n".join(" ".join(f"{value:z11.6f}" for value in row) for row in pose.matrix)
+    facts = [
+        ("method", f"{survey.registration}, for {survey.sensor}"),
+        ("residual (root mean square)", f"{number(pose.residual, 2)} mm"),
+        ("error in place (standard deviation)", ", ".join(shifts)),
+        ("error in turn (standard deviation)", f"{number(np.degrees(pose.turn_error), 2)}°"),
+        *(("doubt", doubt) for doubt in pose.doubts),
+        *pose.details.items(),
+        ("matrix, sensor to twin", tag("pre", matrix)),
+    ]
+    return [table((), facts)]
+
+
+def _adjustments(result: Result) -> list[str]:
+    if not result.diagnosis.adjustments:
+        return ["None were fitted."]
+    rows = [
+        [a.name, *(f"{number(value, 2)} {a.unit}" for value in (a.value, a.error, a.allowed))]
+        for a in sorted(result.diagnosis.adjustments, key=lambda a: -abs(a.value) / (a.allowed or 1))
+    ]
+    return [
+        "No test matches its drawing exactly. These departures were fitted along with the damage; the largest, "
+        "for what is usual, come first. The error and the usual size are standard deviations.",
+        table(["Departure", "Fitted", "Error", "Usual size"], rows),
+    ]
+
+
+def _provenance(result: Result) -> list[str]:
+    provenance = plain(result.provenance)
+    inputs = provenance.pop("inputs", {})
+    return [
+        table((), _flattened({"model": result.model, **provenance})),
+        tag("h3", "The twin, in mm, N and MPa"),
+        table((), _flattened(plain(result.twin))),
+        tag("h3", "Input files"),
+        _checksums(inputs),
+    ]
+
+
+def _checksums(inputs: Mapping[str, str]) -> Markup:
+    """Laid out as `sha256sum --check` reads them."""
+    return tag("pre", "\n".join(f"{digest}  {name}" for name, digest in inputs.items()), class_="checksums")
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """One row for each innermost table, and one for each value that stands beside tables."""
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        if isinstance(value, list) and _holds_table(value):
+            value = dict(enumerate(value, 1))
+        if isinstance(value, dict):
+            nested = {k: v for k, v in value.items() if _holds_table(v)}
+            own = [f"{k} = {v}" for k, v in value.items() if k not in nested and v not in (None, [])]
+            yield from [(name, ", ".join(own))] * bool(own)
+            yield from _flattened(nested, f"{name}.")
+        elif value not in (None, []):
+            yield name, str(value)
+
+
+def _holds_table(value: Any) -> bool:
+    return isinstance(value, dict) or isinstance(value, list) and any(isinstance(item, dict) for item in value)

@@ -22,7 +22,7 @@ def render(template: str, **values: Any) -> Markup:
 
 
 def render_page(title: str, sections: Mapping[str, Sequence[str]], subtitle: str = "") -> str:
-    """A whole page. Each section is a heading, which may be empty, and blocks: a paragraph's text, a table or a plot."""
+    """A whole page. Each section is a heading, which may be empty, and blocks: paragraphs, tables and plots."""
     return str(render("page.html", title=title, subtitle=subtitle, sections=sections))
 
 

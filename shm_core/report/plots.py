@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -14,17 +14,17 @@ from scipy.spatial import KDTree
 
 from shm_core.records import Array, Defect, Part
 from shm_core.report.frame import DAY, FULL, HALF, LEFT, RIGHT, THIRD, Axis, Frame, legend, tag, trace
-from shm_core.report.geometry import footprint
-from shm_core.report.views import View, face_outline
+from shm_core.report.geometry import face_outline, footprint
+from shm_core.report.views import View
 from shm_core.report.wording import number
 
-__all__ = ["FULL", "HALF", "THIRD", "FieldMaps", "Series", "line_plot", "spread"]
+__all__ = ["FULL", "HALF", "THIRD", "FieldMaps", "Series", "line_plot", "rgb", "spread"]
 
 SEQUENTIAL = ("#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#fde725")  # viridis
 DIVERGING = ("#0b3c73", "#2f79b5", "#9cc7e0", "#fbfaf7", "#f6bd7c", "#cf6a17", "#7a3205")
 DISTINCT = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # Okabe and Ito's
 DASHES = ("none", "7 3", "2 3")
-LEVELS = 64
+LEVELS = 65  # odd, so that zero has a colour of its own
 
 
 def spread(*fields: Array) -> tuple[float, float]:
@@ -53,9 +53,12 @@ class FieldMaps:
         outline = face_outline(part) if part else []
         shown = positions[placed] if len(placed) > 1 or not outline else np.vstack(outline)
         self.width, self.view = width, view or View.facing(shown, width, min(width - 80, 360))
-        self._count = len(positions)
-        self._nearest = np.append(placed, self._count)[self._raster(self.view.pixels(positions[placed]))]
-        self._overlay = [self.view.surround(outline)] if outline else []
+        self._nearest = np.append(placed, len(positions))[self._raster(self.view.pixels(positions[placed]))]
+        self._area = {"width": float(self.view.frame.width), "height": float(self.view.frame.height)}
+        self._ground = (
+            self.view.shape(outline, "unmeasured") if part else tag("rect", class_="unmeasured", **self._area)
+        )
+        self._overlay = [self.view.surround(outline)] if part else []
         self._overlay += [self.view.shape([footprint(d)], style) for d in defects for style in ("halo", "marked")]
 
     def _raster(self, pixels: Array) -> Array:
@@ -73,28 +76,22 @@ class FieldMaps:
         low, high = limits or spread(values)
         anchors = DIVERGING if low == -high else SEQUENTIAL
         steps, known = np.linspace(0, 1, LEVELS), np.linspace(0, 1, len(anchors))
-        colours = np.stack([np.interp(steps, known, channel) for channel in _rgb(anchors).T], axis=1)
+        colours = np.stack([np.interp(steps, known, channel) for channel in rgb(anchors).T], axis=1)
         levels = np.clip((values - low) / (high - low) * (LEVELS - 1), 0, LEVELS - 1).round()
         layers = self.layers(np.where(np.isnan(values), LEVELS, levels), colours)
         return self.view.frame.figure(title, layers, self.width, [_colour_bar(anchors, Axis(unit, low, high))])
-
-    def classify(self, classes: Array, title: str, colours: dict[str, str]) -> Markup:
-        """A map of `classes` (n,), which index into `colours`: a meaning, and its colour in hex."""
-        key = legend((tag("rect", width=22, height=12, fill=colour), name) for name, colour in colours.items())
-        return self.view.frame.figure(title, self.layers(classes, _rgb(list(colours.values()))), self.width, [key])
 
     def layers(self, levels: Array, colours: Array) -> list[Markup]:
         """The drawing without its axes. `levels` (n,) index into `colours` (k, 3); a level of k has no value."""
         image = Image.fromarray(np.append(levels, len(colours)).astype("u1")[self._nearest])
         image.putpalette(colours.round().astype("u1").tobytes() + bytes(3))
         image.save(png := io.BytesIO(), "PNG", transparency=len(colours), compress_level=3)
-        area = {"width": float(self.view.frame.width), "height": float(self.view.frame.height)}
         source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
-        picture = tag("image", href=source, preserveAspectRatio="none", **area)
-        return [tag("rect", class_="unmeasured", **area), picture, *self._overlay]
+        return [self._ground, tag("image", href=source, preserveAspectRatio="none", **self._area), *self._overlay]
 
 
-def _rgb(colours: Sequence[str]) -> Array:
+def rgb(colours: Iterable[str]) -> Array:
+    """Colours written as #rrggbb, as rows of three bytes."""
     return np.array([list(bytes.fromhex(colour[1:])) for colour in colours])
 
 

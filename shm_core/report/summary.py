@@ -12,9 +12,9 @@ def terminal_summary(result: Result) -> str:
     lines += [f"  - {reason}" for reason in diagnosis.reasons]
     for index, finding in enumerate(diagnosis.findings):
         facts = wording.finding_facts(finding, wording.relative_axes(result))
-        facts |= {"history": wording.change_sentence(change) for change in result.changes if change.finding == index}
         lines += ["", f"  {index + 1}. {wording.finding_title(finding)}"]
         lines += [f"     {name:9}{text}" for name, text in facts.items()]
+        lines += [f"     history  {wording.change_sentence(c)}" for c in result.changes if c.finding == index]
     if any(finding.size_error for finding in diagnosis.findings):
         lines.append("     (± spans a 95% interval)")
     lines.append("")

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from markupsafe import Markup
 
-from shm_core.records import Array, Part
+from shm_core.records import Array
 from shm_core.report.frame import LEFT, RIGHT, Axis, Frame, tag, trace
-from shm_core.report.geometry import outlines, without_straights
 
 LOWEST = 44  # pixels: the frame is never too low for its axis
 
@@ -53,8 +52,3 @@ class View:
         everything = f"M0,0H{self.frame.width:.1f}V{self.frame.height:.1f}H0Z"
         blank = tag("path", d=everything + trace(map(self.pixels, loops), closed=True), class_="blank")
         return blank + self.shape(loops, "edge")
-
-
-def face_outline(part: Part) -> list[Array]:
-    """Closed loops (n, 3) around the visible face and its holes."""
-    return [without_straights(part.nodes[loop]) for loop in outlines(part.faces)]

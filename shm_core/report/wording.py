@@ -75,16 +75,31 @@ def finding_facts(finding: Finding, relative: Sequence[str]) -> dict[str, str]:
         f"{name} {plus_minus(value, error)}"
         for name, value, error in zip(("width", "length", "height"), defect.extent, finding.size_error or unknown)
     ]
-    sureness = f"probability {min(finding.probability, 0.99):.2f}" + " or more" * (finding.probability > 0.99)
-    if finding.significance is not None:
-        sureness += f", {finding.significance:.1f} standard deviations above the noise"
     return {
         "centre": f"{', '.join(centre)} mm",
         "size": f"{', '.join(sizes)} mm",
-        "depth": f"{defect.depth[0]:z.2f} to {defect.depth[1]:z.2f} mm below the visible face",
-        "volume": f"{plus_minus(finding.volume, finding.volume_error, 1 if finding.volume >= 10 else 2)} mm³",
-        "evidence": sureness,
+        "depth": f"{depth(finding)} mm below the measured face",
+        "volume": f"{volume(finding)} mm³",
+        "evidence": sureness(finding),
     }
+
+
+def depth(finding: Finding) -> str:
+    return "{:z.2f} to {:z.2f}".format(*finding.defect.depth)
+
+
+def volume(finding: Finding) -> str:
+    return plus_minus(finding.volume, finding.volume_error, 1 if finding.volume >= 10 else 2)
+
+
+def probability(finding: Finding) -> str:
+    return "> 0.99" if finding.probability > 0.99 else f"{finding.probability:.2f}"
+
+
+def sureness(finding: Finding) -> str:
+    if finding.significance is None:
+        return f"probability {probability(finding)}"
+    return f"probability {probability(finding)}, {finding.significance:.1f} standard deviations above the noise"
 
 
 def change_sentence(change: Change) -> str:
@@ -109,7 +124,7 @@ def detectability(coverage: Coverage) -> str:
     sizes = figures["smallest_detectable"]
     if sizes["worst_finite"] is None:
         return f"none, at any size ({coverage.reference})"
-    text = f"{sizes['worst_finite']:.1f} mm at worst"
+    text = f"{math.ceil(sizes['worst_finite'] * 10 - 1e-6) / 10:.1f} mm at worst"
     if sizes["median"] is not None:
         text += f", typically {sizes['median']:.1f} mm"
     if sizes["worst"] is None:
