@@ -17,15 +17,17 @@ from shm_core.records.arrays import Array
 MAX_BYTES = 256 * 2**20
 MAX_PREAMBLE = 1000  # lines above the first row of numbers
 _MAX_LINE = 20_000
-_SAMPLE = 24  # rows from which the layout is judged
+_SAMPLE = 16  # rows from which the layout is judged
 _COMMENTS = ("#", "*", "%", "//")
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _SHEET_ERROR = r"#N/A|#[A-Z/0]+[!?]"
 _MISSING = re.compile(rf"(?i)|[-+]?(nan(\(\w*\))?|inf(inity)?|1\.#\w+)|n/?a|null|none|-|n\. ?def\.|neun|{_SHEET_ERROR}")
 _UNIT = re.compile(r"|\[.*\]|\(.*\)|[mcµμu]?m|in|inch|px|pixels?|k?N|m?s|S|%|-|1|.|deg|rad|[µμu]ε|[mµμu]m/m")
+_GROUPING = {".": ",'\xa0\u202f", ",": ".'\xa0\u202f"}  # what parts thousands, for each decimal mark
+_TO_PLAIN = {mark: str.maketrans(f"−{mark}", "-.", group) for mark, group in _GROUPING.items()}
 _NUMBERS = {
     mark: re.compile(rf"[-+−]?((\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+−]?\d+)?")
-    for mark, group in ((".", ",'\xa0\u202f"), (",", ".'\xa0\u202f"))
+    for mark, group in _GROUPING.items()
 }
 
 
@@ -47,7 +49,7 @@ class _Layout:
 
 
 def read_table(path: Path | str) -> NumberTable:
-    """Read delimited text, or the one sheet of a workbook that holds a table. A fault raises `InputError`, naming its line."""
+    """Read delimited text, or a workbook's main sheet. A fault raises `InputError`, naming its line."""
     path = Path(path)
     return parse_table(path, read_lines(path))
 
@@ -73,9 +75,8 @@ def parse_table(path: Path, lines: Sequence[str]) -> NumberTable:
     layout = _layout(path, lines)
     start = _first_row(path, lines, layout)
     names, preamble = _header(lines[:start], layout)
-    values, texts = _clean_body(lines[start:], layout), {}
-    if values is None:
-        values, texts = _rough_body(path, lines, start, layout)
+    clean = _clean_body(lines[start:], layout)
+    values, texts = _rough_body(path, lines, start, layout) if clean is None else (clean, {})
     values[np.isinf(values)] = np.nan
     kept = [k for k, column in enumerate(layout.numeric) if (names and names[column]) or _any_number(values[:, k])]
     return NumberTable(
@@ -127,7 +128,7 @@ def _is_comment(line: str) -> bool:
 
 
 def _is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in _NUMBERS.values())
+    return bool(_NUMBERS["."].fullmatch(cell) or _NUMBERS[","].fullmatch(cell))
 
 
 def _is_text(cell: str) -> bool:
@@ -271,6 +272,3 @@ def _number(cell: str, decimal: str, path: Path, line: int) -> float:
         return math.nan
     hint = f" (the decimal mark elsewhere is '{decimal}')" if _is_number(cell) else ""
     raise InputError(path, f"line {line} has {cell[:40]!r} where a number belongs{hint}")
-
-
-_TO_PLAIN = {".": str.maketrans("−", "-", ",'\xa0\u202f"), ",": str.maketrans("−,", "-.", ".'\xa0\u202f")}

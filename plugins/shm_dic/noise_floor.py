@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from markupsafe import Markup
 
 from shm_core.errors import InputError
 from shm_core.records import Array
@@ -60,7 +61,7 @@ class NoiseFloor:
         }
         if self.frames > 1:
             sections["Convergence"] = [
-                "The noise of the running mean falls towards the repeating part. Once it is level, more frames add little.",
+                "The noise of the running mean falls towards the repeating part. Once level, more frames add little.",
                 pages.gallery(_convergence_plot(name, floor) for name, floor in self.floors.items()),
             ]
         return pages.render_page("DIC noise floor", sections, self._subject())
@@ -122,7 +123,7 @@ def _floor(unit: str, bias: float, frames: np.ma.MaskedArray) -> tuple[Floor, Ar
     return Floor(unit, bias, spatial, temporal, repeating, running.std(axis=1).filled(np.nan)), over_face.filled(np.nan)
 
 
-def _convergence_plot(name: str, floor: Floor) -> str:
+def _convergence_plot(name: str, floor: Floor) -> Markup:
     counts = np.arange(1, len(floor.convergence) + 1)
     ideal = np.sqrt(floor.repeating**2 + floor.temporal**2 / counts)
     curves = [

@@ -128,7 +128,7 @@ def _check_loads(mean: Average, loads: Array, paths: Sequence[Path], is_ramp: bo
     signal = np.linalg.norm(noise_level(mean.field * np.isfinite(mean.variance)[:, None]))
     misfit = abs(mean.loads - loads)
     if misfit.max() * signal > LOAD_TOLERANCE * signal + np.median(mean.noise):
-        worst = misfit.argmax()
+        worst = int(misfit.argmax())
         remedy = (
             "Check the order of the forces, and leave out frames with slack or yield"
             if is_ramp

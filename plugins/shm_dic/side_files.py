@@ -56,7 +56,7 @@ def read_forces(path: Path, frames: Sequence[Path]) -> Array:
     if len(forces) != len(frames):
         raise InputError(path, f"has {len(forces)} rows for {len(frames)} loaded frames, and names none of them")
     if np.isnan(forces).any():
-        raise InputError(path, f"has no force for {frames[np.isnan(forces).argmax()].name}")
+        raise InputError(path, f"has no force for {frames[int(np.isnan(forces).argmax())].name}")
     return forces
 
 

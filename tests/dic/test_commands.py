@@ -74,3 +74,18 @@ def test_a_bad_file_gives_one_line_and_no_output(shm, tmp_path):
     assert done.stderr.startswith("error: a.csv: is no DIC export")
     assert len(done.stderr.splitlines()) == 1
     assert not (tmp_path / "shm-out").exists()
+
+
+def test_an_inspection_file_supplies_the_frames_and_their_unit(shm, unloaded, tmp_path):
+    save_vic(tmp_path / "loaded.csv", POINTS, kirsch(POINTS))
+    (tmp_path / "twin.toml").write_text(
+        '[geometry]\nshape = "plate"\nlength = 400\nwidth = 120\nthickness = 3\ngrip_length = 25\n'
+        "[material]\nyoungs_modulus = 70000\npoissons_ratio = 0.3\n"
+    )
+    (tmp_path / "inspection.toml").write_text(
+        'asset = "a"\ntwin = "twin.toml"\n[load]\nforce = 1000\n'
+        f"[sensor.dic]\nloaded = 'loaded.csv'\nunloaded = '{unloaded}/*.csv'\nunit = 'cm'\n"
+    )
+    done = shm("noise", tmp_path / "inspection.toml", "--json")
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["noise"]["u"]["temporal"] == pytest.approx(4, rel=0.05)
