@@ -27,9 +27,9 @@ def _one_line(text: str) -> str:
 
 
 def _count(value: Any) -> Any:
-    # "12.000" is twelve to some and twelve thousand to others.
-    if isinstance(value, bool) or (isinstance(value, str) and not value.strip().isdigit()):
-        raise ValueError("must be a whole number, such as 12000")
+    # 12.000 is twelve to some and twelve thousand to others, while 2e4 is plain.
+    if not (str(value).strip().removeprefix("-").isdigit() or (isinstance(value, float) and value >= 1000)):
+        raise ValueError("must be a whole number with no separator, such as 12000")
     return value
 
 

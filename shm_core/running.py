@@ -4,7 +4,6 @@ import logging
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from shm_core import archive, pipeline, registry, tracking
 from shm_core.errors import InputError, ShmError
 from shm_core.history import History, Past, is_tracked, readings_of
 from shm_core.inspection import Inspection, read_inspection
-from shm_core.records import Result
+from shm_core.records import Defect, Result
 
 DEFAULT_FILE = Path("inspection.toml")
 
@@ -57,22 +56,21 @@ def run(
     planned = replace(planned, occasion=past.occasion)
     earlier = None if baseline is None else _baseline(baseline, history, past, planned.asset, readings)
 
-    inspect = partial(
-        pipeline.inspect,
+    known = _known(past, planned)
+    result = pipeline.inspect(
         planned,
         model=model,
         graph=graph,
         weights=None if weights is None else Path(weights),
         verify=verify,
+        known=known,
         baseline=earlier,
         simulated=simulated,
     )
-    known = tracking.known_defects(past.previous, past.accepted) if past.previous else ()
-    result = inspect(known=known)
-    origin = {"readings": readings, "baseline": earlier and readings_of(earlier), "accepted": sorted(past.accepted)}
+    origin = {"readings": readings, "baseline": earlier and readings_of(earlier), "known_defects": len(known)}
     result = replace(result, provenance={**result.provenance, **origin})
     if history is not None and is_tracked(result):
-        result = replace(result, changes=tracking.follow(past.previous, result))
+        result = _with_changes(result, past.previous)
 
     if out is not None:
         archive.write_folder(result, out)
@@ -129,6 +127,19 @@ def _baseline(choice: Result | Path | str, history: History | None, past: Past, 
     if readings_of(earlier) == readings:
         raise ShmError("the baseline was made from these same measurement files, so it would hide any damage")
     return earlier
+
+
+def _known(past: Past, inspection: Inspection) -> tuple[Defect, ...]:
+    """Defects that were sized in another geometry may not fit in this one, so they are looked for afresh."""
+    if past.previous is None or past.previous.twin["geometry"] != inspection.twin.geometry.model_dump(mode="json"):
+        return ()
+    return tracking.known_defects(past.previous, past.accepted)
+
+
+def _with_changes(result: Result, previous: Result | None) -> Result:
+    reasons = (*result.diagnosis.reasons, *(tracking.remarks(previous, result) if previous else ()))
+    diagnosis = replace(result.diagnosis, reasons=reasons)
+    return replace(result, diagnosis=diagnosis, changes=tracking.follow(previous, result))
 
 
 def _record(store: Any, result: Result, out: Path | str | None) -> None:

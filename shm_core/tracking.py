@@ -51,6 +51,21 @@ def remounting(previous: Result, result: Result) -> Mounting:
     return find_mounting(earlier, list(_measured(result).values()), previous, result)
 
 
+def remarks(previous: Result, result: Result) -> tuple[str, ...]:
+    """What qualifies the comparison of these two inspections."""
+    mounting, cycles = remounting(previous, result), (previous.occasion.cycles, result.occasion.cycles)
+    notes = []
+    if mounting.turned:
+        notes.append("its defects match the earlier ones only if the part was mounted half a turn round, as assumed")
+    if shift := float(np.linalg.norm(mounting.shift)):
+        notes.append(f"positions are only relative; the earlier defects were moved by {shift:.1f} mm to match these")
+    if any(previous.twin[key] != result.twin[key] for key in ("geometry", "material")) and previous.changes:
+        notes.append("the twin differs from that of the last inspection, which alone can change a defect's size")
+    if cycles[0] is not None and cycles[1] is not None and cycles[1] < cycles[0]:
+        notes.append("it is dated after an inspection with more load cycles; check `measured_at` and `cycles`")
+    return tuple(notes)
+
+
 def known_defects(previous: Result, accepted: Collection[str]) -> tuple[Defect, ...]:
     """The accepted defects as last sized, but for those that have since been looked for and not found."""
     present = [change for change in previous.changes if change.label in accepted and change.status != "not found"]

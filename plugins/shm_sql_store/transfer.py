@@ -36,9 +36,9 @@ class _Index(BaseModel):
 
 def export(connection: Connection, path: Path) -> int:
     accepted = defaultdict(list)
-    for inspection, number in connection.execute(select(findings.c["inspection", "number"]).where(findings.c.accepted)):
-        accepted[inspection].append(number)
-    rows = connection.execute(select(inspections.c["number", "id", "recorded_at"]).order_by("number")).all()
+    for finding in connection.execute(select(findings).where(findings.c.accepted)):
+        accepted[finding.inspection].append(finding.number)
+    rows = connection.execute(select(inspections).order_by(inspections.c.number)).all()
     entries = [_Entry(id=row.id, recorded_at=row.recorded_at, accepted=accepted[row.number]) for row in rows]
     if path.exists():
         raise InputError(path, "already exists; export to a new file")

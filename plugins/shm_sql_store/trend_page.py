@@ -38,7 +38,10 @@ def write_trend(path: Path, asset: str, rows: Rows, by_cycles: bool = False) -> 
         [r["label"], r["id"], f"{r['measured_at']:%Y-%m-%d}", r["cycles"], r["status"], *map(r.get, MEASURES)]
         for r in rows
     ]
-    sections = {"Size": [gallery(plots), "Bars span a 95% interval."], "Inspections": [table(header, cells)]}
+    sections: dict[str, list[str]] = {
+        "Size": [gallery(plots), "Bars span a 95% interval."],
+        "Inspections": [table(header, cells)],
+    }
     page = render_page(f"Trend of {asset}", sections if rows else {"": ["No verified inspection has found a defect."]})
     with staged(path.parent) as stage:
         (stage / path.name).write_text(page, encoding="utf-8")
