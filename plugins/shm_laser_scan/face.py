@@ -135,7 +135,7 @@ def _marked_patch(points: Array, targets: Array, normal: Array, pitch: float) ->
     over &= gaps < 0.1 * np.sqrt([[hull.volume] for hull in hulls]) + pitch
     owner = np.where(over | ~over.any(axis=0), gaps, np.inf).argmin(axis=0) == np.arange(len(patches))[:, None]
     carried, beside = (owner & over).sum(axis=1), (owner & ~over).sum(axis=1)
-    marked = np.flatnonzero(carried >= 2)
+    marked = np.flatnonzero(carried >= 2).tolist()
 
     def is_table(k: int) -> bool:
         smaller = (j for j in marked if hulls[j].volume < 0.9 * hulls[k].volume)

@@ -52,11 +52,11 @@ class LaserScan:
         face = read_face(settings.scan, settings.targets)
         unit = settings.unit or _unit(face, edges)
         face = face.scaled(MILLIMETRES[unit])
-        search = OutlineSearch(face.outline, edges, 0 if face.walled else ROUNDING, ends_show=True)
+        search = OutlineSearch(face.outline, edges, 0 if face.walled else ROUNDING, whole_part=True)
         fits = _fit_scan(face, search, twin, settings, unit)
         # The measured points give the plane, so the markers need give only the place in it: two in a line will do.
         levelled = level(np.vstack([points, measurement.landmarks]))
-        seen = transform(levelled, measurement.landmarks)
+        seen = transform(levelled, np.unique(measurement.landmarks, axis=0))
         matches = _match(seen, face.markers, settings)
         check = ResponseCheck(measurement, levelled, twin)
 
@@ -84,7 +84,9 @@ class LaserScan:
             "other_targets": face.other_targets,
             "outline_residual": round(fit.residual, 4),
             "outline_margin": round(fit.margin, 4),
-        } | ({"height_above_table": round(face.height, 3)} if face.height else {})
+        }
+        if face.height:
+            details["height_above_table"] = round(face.height, 3)
         return Pose(
             matrix, match.residual, pose.shift_error, pose.turn_error, pose.relative_axes, tuple(doubts), details
         )
@@ -93,7 +95,7 @@ class LaserScan:
 def _unit(face: Face, edges: Edges) -> Unit:
     """The largest unit in which the face is not far larger than the twin's: a scan may lack an end."""
     room = 1.3 * np.sort(edges.high - edges.low) / face.size
-    return max((unit for unit, scale in MILLIMETRES.items() if scale <= room.min()), key=MILLIMETRES.get, default="mm")
+    return next((unit for unit in reversed(MILLIMETRES) if MILLIMETRES[unit] <= room.min()), "mm")
 
 
 def _fit_scan(face: Face, search: OutlineSearch, twin: Twin, settings: LaserScanSettings, unit: Unit) -> list[Fit]:
@@ -167,8 +169,6 @@ def _area_scores(
     if not needed or len(points) < FEWEST_POINTS:
         return [0.0] * len(matrices), 0.0
     outline = trace(points)
-    search = OutlineSearch(outline, edges, outline.usual_margin(footprint), ends_show=False)
+    search = OutlineSearch(outline, edges, outline.usual_margin(footprint), whole_part=False)
     scores = [search.score(matrix) for matrix in matrices]
-    if max(scores) < 0.6 * len(outline.rim):  # one side can run beside an edge by chance
-        scores = [-search.strays(matrix) for matrix in matrices]
     return scores, search.tolerance(max(scores))

@@ -38,7 +38,7 @@ class OutlineRegistration:
         levelled = level(points)
         outline = trace(transform(levelled, points))
         reach = settings.margin or outline.usual_margin(measurement.footprint)
-        search = OutlineSearch(outline, Edges(twin.surface), reach, ends_show=False)
+        search = OutlineSearch(outline, Edges(twin.surface), reach, whole_part=False)
         check = ResponseCheck(measurement, levelled, twin)
         poses = [_complete(search.fit(start), search, check) for start in search.quarter_turns(flips=(False, True))]
         scores = [search.score(pose.matrix) for pose in poses]
@@ -46,6 +46,8 @@ class OutlineRegistration:
         pose = poses[left[0]]
         matrix = pose.matrix @ levelled
         doubts = off_face_doubts(transform(matrix, points), twin.surface, search.band / 2, STRAY_SHARE)
+        if (extent := np.ptp(outline.points, axis=0).max()) < 2 * twin.surface.wall:
+            doubts += (f"it is only {extent:.2g} mm across; are its coordinates in another unit?",)
         return replace(
             pose,
             matrix=matrix,
@@ -69,7 +71,7 @@ def _complete(fit: Fit, search: OutlineSearch, check: ResponseCheck) -> Pose:
         matrix = planar(0, check.centring(matrix)) @ matrix
         size = np.ptp(transform(matrix, search.outline.rim)[:, :2], axis=0)
         play = np.outer((search.edges.high - search.edges.low - size).clip(0), [-0.5, 0.5])
-    for axis in sorted(np.flatnonzero(~fit.fixed[:2]), key=lambda axis: -np.ptp(play[axis])):
+    for axis in sorted(np.flatnonzero(~fit.fixed[:2]).tolist(), key=lambda axis: -np.ptp(play[axis])):
         matrix, errors[axis], by_field = check.settle(matrix, axis, play[axis])
         sources[axis] = "the field" if by_field else "centring"
     return Pose(

@@ -1,7 +1,7 @@
 """Geometry that registrations share: a flat area's outline, its fit to the twin's edges, and the choice of a pose."""
 
 from shm_core.alignment.choosing import ResponseCheck, off_face_doubts
-from shm_core.alignment.clouds import FEWEST_POINTS, Outline, level, measured_points, planar, thinned, trace
+from shm_core.alignment.clouds import FEWEST_POINTS, Outline, level, measured_points, planar, spacing_of, thinned, trace
 from shm_core.alignment.edges import Edges
 from shm_core.alignment.fitting import Fit, OutlineSearch
 
@@ -16,6 +16,7 @@ __all__ = [
     "measured_points",
     "off_face_doubts",
     "planar",
+    "spacing_of",
     "thinned",
     "trace",
 ]

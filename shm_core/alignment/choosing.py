@@ -11,7 +11,7 @@ from shm_core.records import Array, Measurement
 from shm_core.records.arrays import transform
 from shm_core.twin import Surface, Twin
 
-CLOSE_MISFIT = 0.05  # damage can imitate a shift of the field, but not as closely as this
+CLOSE_MISFIT = 0.1  # damage can imitate a shift of the field, but not as closely as this
 LEAST_ERROR = 0.3  # mm, along an axis that no edge fixes
 
 
@@ -77,10 +77,10 @@ class ResponseCheck:
         curvature, slope, least = np.polyfit(near, fine := squared_misfits(best + near), 2)
         if fine.min() > CLOSE_MISFIT**2 or abs(slope) >= 2 * curvature * near[-1]:
             return None
-        # The misfit is no white noise, so allow for all of it being of a shift's shape.
-        error = np.sqrt(max(least - slope**2 / (4 * curvature), 1e-3**2) / curvature)
+        # The misfit is no white noise, so allow for a further half of it that has a shift's shape.
+        error = np.sqrt(max(least - slope**2 / (4 * curvature), 1e-3**2) / curvature) / 2
         best -= slope / (2 * curvature)
-        alike = shifts[coarse < 4 * fine.min()]
+        alike = shifts[coarse < 2 * fine.min()]
         length = np.ptp(transform(matrix, self.positions[self._rows])[:, axis])
         if max(2 * error, abs(alike - best).max(initial=0)) > 0.05 * length:
             return None

@@ -99,4 +99,4 @@ def trace(points: Array, spacing: float | None = None) -> Outline:
     probes = spacing * (3 * blocks[:, None] + around + 1.5 + 1.5j).view(float).reshape(-1, 2)
     gap, nearest = KDTree(flat, balanced_tree=False).query(probes, distance_upper_bound=2.6 * spacing)
     rim = flat[np.unique(nearest[(gap > 1.6 * spacing) & np.isfinite(gap)])]
-    return Outline(*(np.pad(each, ((0, 0), (0, 1))) for each in (flat, rim)), spacing=spacing)
+    return Outline(np.pad(flat, ((0, 0), (0, 1))), np.pad(rim, ((0, 0), (0, 1))), spacing)

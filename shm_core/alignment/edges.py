@@ -24,10 +24,10 @@ class Edges:
         self._along = ((end - start) / lengths[:, None])[owner]
         self.inward = self._along @ [[0, 1], [-1, 0]]
         self._tree = KDTree(self.middles, leafsize=32)
-        touching = surface.contact[surface.border].all(axis=1)[owner]
+        touching = surface.contact[surface.border[owner]]
         sides = np.hstack([np.isclose(self.middles, self.low), np.isclose(self.middles, self.high)]).T
         # The sides that lie wholly in a grip or beyond a support, and which a test therefore seldom shows.
-        self.held = sides[[touching[side].all() for side in sides]].any(axis=0)
+        self.held: Array = sides[[touching[side].all() for side in sides]].any(axis=0)
 
     @property
     def extent(self) -> float:

@@ -32,17 +32,23 @@ class Fit:
 
 
 class OutlineSearch:
-    """An outline whose rim runs inside some of the edges, by one unknown margin of up to `reach`."""
+    """An outline whose rim runs inside some of the edges, by one unknown margin of up to `reach`.
 
-    def __init__(self, outline: Outline, edges: Edges, reach: float, ends_show: bool) -> None:
+    Unless it is of the `whole_part`, much of the rim is merely where measuring stopped. Then the held ends do not
+    count, and nor does an edge with no other to oppose it: any straight side of the area could be laid along that.
+    """
+
+    def __init__(self, outline: Outline, edges: Edges, reach: float, whole_part: bool) -> None:
         self.outline, self.edges = outline, edges
-        self._usable = ~edges.held | ends_show
+        self._usable: Array = ~edges.held | whole_part
+        self._votes = self._usable * np.vstack([np.ones(len(edges.inward)), *([] if whole_part else edges.inward.T)])
         self._cell = max(outline.spacing / 2, np.sqrt((edges.high - edges.low).prod() / 25_000), edges.extent / 600)
         self.band = max(outline.spacing, 1.2 * self._cell)  # how closely a rim can be said to follow an edge
         self._margins = np.arange(0, reach + self.band / 2, self.band)
         self._sample = thinned(outline.points, 4000)
-        # A point off the face counts against a place as much as a point of the rim on an edge counts for it.
-        self._weight = max(1.0, min(len(outline.points), 20_000) / len(self._sample))
+        # A point off the face counts against a place as much as a point of the rim on an edge counts for it,
+        # but a whole part may be cut longer than drawn.
+        self._weight = 0 if whole_part else min(len(outline.points), 20_000) / len(self._sample)
 
     def quarter_turns(self, flips: Sequence[bool]) -> list[Array]:
         """The ways of laying the outline's axes along the twin's, less those that are far too large for the face."""
@@ -87,11 +93,9 @@ class OutlineSearch:
         """About the number of the rim's points that follow an edge, less the points that lie off the face."""
         depth, piece = self.edges.depth(transform(matrix, self.outline.rim))
         margins = np.linspace(0, self._margins[-1], 3 * len(self._margins))
-        return float((self._closeness(depth, margins) @ self._usable[piece]).max()) - self.strays(matrix)
-
-    def strays(self, matrix: Array) -> float:
-        """About the number of the area's points that lie off the face."""
-        return self._weight * float((self.edges.depth(transform(matrix, self._sample))[0] < -self.band).sum())
+        off = self.edges.depth(transform(matrix, self._sample))[0] < -self.band
+        following = _opposed(self._votes[:, piece] @ self._closeness(depth, margins).T)
+        return float(following.max() - self._weight * off.sum())
 
     @staticmethod
     def tolerance(score: float) -> float:
@@ -107,8 +111,8 @@ class OutlineSearch:
         edges, cell = self.edges, self._cell
         counts = tuple(np.ceil((edges.high - edges.low) / cell).astype(int) + 9)
         depth, piece = edges.depth(edges.low + cell * (np.indices(counts).reshape(2, -1).T - 4))
-        images = np.vstack([depth > -self.band, self._closeness(depth, self._margins) * self._usable[piece]])
-        padded = tuple(fft.next_fast_len(2 * count, real=True) for count in counts)
+        images = np.vstack([depth > -self.band, *(self._votes[:, None, piece] * self._closeness(depth, self._margins))])
+        padded = tuple(fft.next_fast_len(int(1.6 * count), real=True) for count in counts)
         return fft.rfft2(images.astype(np.float32).reshape(-1, *counts), padded), counts, padded
 
     def _scores(self, start: Array) -> tuple[Array, list[Array]]:
@@ -123,6 +127,12 @@ class OutlineSearch:
             np.add.at(stamp, tuple(cells[(2 * abs(cells) < padded).all(axis=1)].T), 1)
             return fft.irfft2(images * fft.rfft2(stamp).conj(), padded)[:, : counts[0], : counts[1]]
 
-        scores = sums(spectra[1:], rim) - self._weight * (len(area) - sums(spectra[:1], area))
+        following = _opposed(sums(spectra[1:], rim).reshape(len(self._votes), -1, *counts))
+        scores = following - self._weight * (len(area) - sums(spectra[:1], area))
         origin = self.edges.low - middle
         return scores, [low + self._cell * (np.arange(count) - 4) for low, count in zip(origin, counts)]
+
+
+def _opposed(votes: Array) -> Array:
+    """The count in `votes[0]`, less the net normal in any further rows."""
+    return votes[0] - np.sqrt((votes[1:] ** 2).sum(axis=0))
