@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from shm_core.records import Coverage, Defect, Part, Result
 from shm_core.report.frame import FULL, HALF, legend, swatch, tag
-from shm_core.report.geometry import Skin, face_outline, footprint
+from shm_core.report.geometry import Skin, footprint
 from shm_core.report.pages import render
 from shm_core.report.plots import FieldMaps, rgb
 from shm_core.report.views import View

@@ -9,7 +9,7 @@ from shm_core.report.files import staged, write_json
 
 def write_outputs(result: Result, folder: Path | str) -> None:
     """Write result.json, damage.vtu and report.html into `folder`: all three, or none."""
-    # These bring in VTK and the templates, which a caller who wants only the summary should not wait for.
+    # These bring in SciPy and the templates, which a caller who wants only the summary should not wait for.
     from shm_core.report.inspection_page import inspection_page
     from shm_core.report.volume import damage_mesh
 

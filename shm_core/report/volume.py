@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pyvista as pv
 from scipy.spatial import KDTree
 
-from shm_core.records import Array, DamageMap, Finding, Result, Sites
+from shm_core.records import Array, Coverage, DamageMap, Finding, Result, Sites
 from shm_core.report.cutting import ENDS, STARTS, carve, split
+from shm_core.report.vtu import HexMesh
 
 FAINT = 0.2  # where the model's probability stays below this, the twin's own elements carry it well enough
 MOST_CELLS = 100_000  # no further halving beyond this, for a model that flags the whole part
@@ -26,42 +26,47 @@ class _Beneath:
         self.weights = np.maximum(1 - aside, 0) * (abs(self.depth - 0.5) < 0.55)
 
 
-def model_probability(damage: DamageMap, points: Array) -> Array:
+def _model_probability(damage: DamageMap, points: Array) -> Array:
     """The map, interpolated between sites and depth bins at points (n, 3); 0 where no site is near."""
     if not damage.probability.size:
-        return np.zeros(len(points))
+        return np.zeros(len(points), "f4")
     where, bins = _Beneath(damage.sites, points, 4), damage.probability.shape[1]
     level = np.clip(where.depth * bins - 0.5, 0, bins - 1)
     upper = level.astype(int)
     above, below = (damage.probability[where.sites, at] for at in (upper, np.minimum(upper + 1, bins - 1)))
     values = above + (level - upper) * (below - above)
-    return (where.weights * values).sum(axis=1) / np.maximum(where.weights.sum(axis=1), 1e-12)
+    return ((where.weights * values).sum(axis=1) / np.maximum(where.weights.sum(axis=1), 1e-12)).astype("f4")
 
 
-def damage_mesh(result: Result) -> pv.UnstructuredGrid:
+def damage_mesh(result: Result) -> HexMesh:
     """The whole part, with `damage_probability`: per cell for verified findings, and per point for the model's map."""
     diagnosis, cells = result.diagnosis, result.part.nodes[result.part.elements]
+    point_data, cell_data = {}, {}
     if diagnosis.verified:
         cells, finding = _follow_findings(cells, diagnosis.findings)
-        mesh = _joined(cells)
-        mesh.cell_data["damage_probability"] = np.array([0, *(f.probability for f in diagnosis.findings)], "f4")[
-            finding
-        ]
-        mesh.cell_data["finding"] = finding
+        probabilities = np.array([0, *(found.probability for found in diagnosis.findings)], "f4")
+        cell_data = {"damage_probability": probabilities[finding], "finding": finding}
     else:
         cells = _follow_map(cells, result.damage_map)
-        mesh = _joined(cells)
-        mesh.point_data["damage_probability"] = model_probability(result.damage_map, mesh.points).astype("f4")
-    centres, coverage = cells.mean(axis=1), diagnosis.coverage
-    mesh.cell_data["model_probability"] = model_probability(result.damage_map, centres).astype("f4")
-    smallest = np.full(len(cells), np.nan)
-    if len(coverage.smallest):
-        where = _Beneath(coverage.sites, centres, 1)
-        smallest = np.where(where.weights > 0.2, coverage.smallest[where.sites], np.nan)[:, 0]
-    mesh.cell_data["inspected"] = (~np.isnan(smallest)).astype("u1")
-    mesh.cell_data["smallest_detectable"] = np.where(np.isfinite(smallest), smallest, np.nan).astype("f4")
-    mesh.set_active_scalars("damage_probability")
-    return mesh
+    points, corners = _shared_corners(cells)
+    if not diagnosis.verified:
+        point_data = {"damage_probability": _model_probability(result.damage_map, points)}
+    centres = cells.mean(axis=1)
+    smallest = _smallest_detectable(diagnosis.coverage, centres)
+    cell_data |= {
+        "model_probability": _model_probability(result.damage_map, centres),
+        "inspected": (~np.isnan(smallest)).astype("u1"),
+        "smallest_detectable": np.where(np.isfinite(smallest), smallest, np.nan).astype("f4"),
+    }
+    return HexMesh(points, corners, point_data, cell_data)
+
+
+def _smallest_detectable(coverage: Coverage, points: Array) -> Array:
+    """That of the nearest site; nan where there is none within 0.8 spacings."""
+    if not len(coverage.smallest):
+        return np.full(len(points), np.nan)
+    where = _Beneath(coverage.sites, points, 1)
+    return np.where(where.weights > 0.2, coverage.smallest[where.sites], np.nan)[:, 0]
 
 
 def _follow_findings(cells: Array, findings: Sequence[Finding]) -> tuple[Array, Array]:
@@ -94,11 +99,11 @@ def _follow_map(cells: Array, damage: DamageMap) -> Array:
     return np.concatenate([*finished, cells])
 
 
-def _joined(cells: Array) -> pv.UnstructuredGrid:
-    """A mesh in which corners that coincide are one point."""
+def _shared_corners(cells: Array) -> tuple[Array, Array]:
+    """The distinct points, and each cell's indices into them. `np.unique` is several times slower on rows."""
     corners = cells.reshape(-1, 3)
     order = np.lexsort(corners.T)
     first = np.concatenate([[True], (np.diff(corners[order], axis=0) != 0).any(axis=1)])
     point = np.empty(len(corners), int)
     point[order] = first.cumsum() - 1
-    return pv.UnstructuredGrid({pv.CellType.HEXAHEDRON: point.reshape(-1, 8)}, corners[order[first]])
+    return corners[order[first]], point.reshape(-1, 8)
