@@ -77,10 +77,10 @@ class ResponseCheck:
         curvature, slope, least = np.polyfit(near, fine := squared_misfits(best + near), 2)
         if fine.min() > CLOSE_MISFIT**2 or abs(slope) >= 2 * curvature * near[-1]:
             return None
-        # The misfit is no white noise, so allow for a further half of it that has a shift's shape.
-        error = np.sqrt(max(least - slope**2 / (4 * curvature), 1e-3**2) / curvature) / 2
+        # The misfit is no white noise, so allow for a further third of it that has a shift's shape.
+        error = np.sqrt(max(least - slope**2 / (4 * curvature), 1e-3**2) / curvature) / 3
         best -= slope / (2 * curvature)
-        alike = shifts[coarse < 2 * fine.min()]
+        alike = shifts[coarse < 1.5 * fine.min()]
         length = np.ptp(transform(matrix, self.positions[self._rows])[:, axis])
         if max(2 * error, abs(alike - best).max(initial=0)) > 0.05 * length:
             return None
