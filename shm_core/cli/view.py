@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -23,25 +24,32 @@ def view(
         raise InputError(screenshot, "must be the name of a .png file in a folder that exists")
     if not screenshot and sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         raise ShmError("there is no display for a window; use --screenshot FILE.png, or open report.html")
-    plotter = pv.Plotter(off_screen=bool(screenshot), title=f"shm: {path}")
-    plotter.add_mesh(mesh, color="lightsteelblue", opacity=0.25)
+    with pv.vtk_verbosity("error"):  # VTK warns of the missing display before it draws without one
+        plotter = pv.Plotter(off_screen=bool(screenshot), title=f"shm: {path}")
+        _compose(plotter, mesh)
+        plotter.show(screenshot=screenshot or False)
+
+
+def _compose(plotter: "pv.Plotter", mesh: pv.DataSet) -> None:
     damaged = _damaged(mesh)
+    plotter.add_mesh(_outside(mesh), color="lightsteelblue", opacity=0.25)
     if damaged.n_cells:
         plotter.add_mesh(damaged, color=DAMAGE)
     else:
         plotter.add_text("No damage is marked. The verdict is in report.html.", font_size=10)
-    plotter.show_bounds(xtitle="x (mm)", ytitle="y (mm)", ztitle="z (mm)", n_zlabels=2, location="outer")
-    if not screenshot:
-        origin = (damaged if damaged.n_cells else mesh).center
-        plotter.add_mesh_slice(mesh, normal="y", origin=origin, scalars="damage_probability", clim=(0, 1))
-    plotter.show(screenshot=screenshot or False)
+    titles = {"xtitle": "x (mm)", "ytitle": "y (mm)", "ztitle": ""}
+    plotter.show_bounds(bounds=mesh.bounds, **titles, n_xlabels=3, show_zlabels=False, location="outer", font_size=12)
+    plotter.add_axes()
+    if not plotter.off_screen:
+        cut = {"normal": "y", "origin": (damaged if damaged.n_cells else mesh).center}
+        plotter.add_mesh_slice(mesh, **cut, scalars="damage_probability", clim=(0, 1), cmap="viridis")
 
 
 def _read(path: Path) -> pv.DataSet:
     if not path.is_file():
         raise InputError(path, "there is no such file; `shm run` writes damage.vtu into its output folder")
     if path.suffix.lower() == ".vtu":
-        with pv.vtk_verbosity("off"):
+        with pv.vtk_verbosity("off"), warnings.catch_warnings(action="ignore"):
             mesh = pv.read(path)
         if "damage_probability" in mesh.array_names:
             return mesh
@@ -52,3 +60,11 @@ def _damaged(mesh: pv.DataSet) -> pv.DataSet:
     if "damage_probability" in mesh.point_data:
         return mesh.clip_scalar(scalars="damage_probability", value=0.5, invert=False)
     return mesh.threshold(0.5, scalars="damage_probability")
+
+
+def _outside(mesh: pv.DataSet) -> pv.DataSet:
+    """VTK takes every unshared face for surface, so those between a split cell and its neighbour must go."""
+    faces = mesh.extract_surface(algorithm="dataset_surface")
+    faces = faces.compute_normals(point_normals=False, consistent_normals=False)
+    beyond = pv.PolyData(faces.cell_centers().points + 0.01 * faces["Normals"]).sample(mesh, tolerance=1e-6)
+    return faces.extract_cells(beyond["vtkValidPointMask"] == 0)

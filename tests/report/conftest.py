@@ -94,7 +94,7 @@ def result(make_result):
     return make_result()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # Playwright's event loop must not outlive these tests
 def browser():
     chromium = shutil.which("chromium")
     if not chromium and not os.environ.get("CI"):

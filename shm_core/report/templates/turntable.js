@@ -87,10 +87,12 @@ function draw() {
   paintFacets(part, false, METAL, 0.3, 0.15);
   for (const finding of findings) paintFacets(finding, true, DAMAGE, 1, 0.3);
   paintFacets(part, true, METAL, 0.3, 0.5);
-  paint(part.bare, METAL, 0.6, 1, 0);
+  paint(part.bare, METAL, 0.75, 1, 0);
   for (const finding of findings) paint(finding.bare, DAMAGE, 1.1, 1, 0);
   pen.fillStyle = pen.strokeStyle = "#1b2129";
-  for (const { number, centre } of findings) pen.fillText(number, ...pixel(centre));
+  for (const { number, centre, facets } of findings) {
+    if (facets.some(({ loops }) => loops.flat().length)) pen.fillText(number, ...pixel(centre));
+  }
   drawCompass(right, up, fittingScale * zoom);
 }
 
