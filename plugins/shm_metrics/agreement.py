@@ -47,6 +47,6 @@ class Overlap:
             return {}
         counts = {
             "iou": _confusion(damaged, flagged, volumes),
-            "iou_in_plan": _confusion(damaged.any(axis=1), flagged.any(axis=1), truth.sites.areas),
+            "iou_in_plan": _confusion(damaged.max(axis=1), flagged.max(axis=1), truth.sites.areas),
         }
         return {name: tp / (tp + fn + fp) for name, (tp, fn, fp, _) in counts.items()}

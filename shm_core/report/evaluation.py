@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -40,15 +41,15 @@ def write_evaluation(folder: Path | str, scores: Scores, examples: Sequence[tupl
 def _scores_table(rows: Mapping[str, Mapping[str, float]]) -> Markup:
     """The longer of the two lists, rows or figures, runs down the page."""
     names = list(dict.fromkeys(name for figures in rows.values() for name in figures))
-    cells = [["", *names], *([label, *map(figures.get, names)] for label, figures in rows.items())]
-    header, *body = zip(*cells) if len(names) > max(len(rows), 6) else cells
-    return table([str(name) for name in header], body)
+    cells: list[Sequence[Any]] = [["", *names], *([label, *map(figures.get, names)] for label, figures in rows.items())]
+    header, *body = list(zip(*cells)) if len(names) > max(len(rows), 6) else cells
+    return table(header, body)
 
 
 def _example(truth: DamageMap, predicted: DamageMap) -> list[Markup]:
     damaged, flagged = truth.probability > 0.5, predicted.probability > 0.5
     maps = FieldMaps(truth.sites.positions)
-    plan = maps.layers(2 * damaged.any(axis=1) + flagged.any(axis=1), rgb(OUTCOMES.values()))
+    plan = maps.layers(2 * damaged.max(axis=1) + flagged.max(axis=1), rgb(OUTCOMES.values()))
     return [
         maps.draw(predicted.probability.max(axis=1), "Prediction, at the likeliest depth", "probability", (0, 1)),
         maps.view.frame.figure("In plan", plan, THIRD),

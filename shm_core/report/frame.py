@@ -57,8 +57,9 @@ class Axis:
             values = [m * 10.0**p for p in powers for m in ((1, 2, 5) if high < 1000 * low else (1,))]
             return {at: number(at) for at in values if low <= at <= high}
         least = (high - low) / max(most, 2.5)
-        step = next(s for m in (1, 2, 5, 10) if (s := m * 10.0 ** math.floor(math.log10(least))) >= least)
-        return {at: number(at, 8) for at in _multiples(step, low, high)}
+        power = 10.0 ** math.floor(math.log10(least))
+        factor = next((m for m in (1, 2, 5) if m * power >= least), 10)
+        return {at: number(at, 8) for at in _multiples(factor * power, low, high)}
 
 
 def _multiples(step: float, low: float, high: float) -> list[float]:

@@ -21,7 +21,7 @@ LOAD_UNITS = {"force": "N", "displacement": "mm", "span": "mm"}
 def inspection_page(result: Result) -> str:
     diagnosis, skin = result.diagnosis, Skin.of_mesh(result.part.nodes, result.part.elements)
     defects = [finding.defect for finding in diagnosis.findings]
-    sections = {
+    sections: dict[str, list[str]] = {
         "": _first_screen(result),
         "Views": [
             drawings.turntable(result, skin),

@@ -39,7 +39,7 @@ def write_plan(folder: Path | str, part: Part, coverage: Coverage, curve: Detect
     trials = (
         f"Fitted by logistic regression on log size to {len(curve.sizes):,} simulated trials, each a hit or a miss."
     )
-    sections = {
+    sections: dict[str, list[str]] = {
         "": [table((), facts.items())],
         "Where a defect would be found": detectability_map(part, coverage),
         "Probability of detection": [trials, _curve_plot(curve)],

@@ -131,7 +131,8 @@ def line_plot(
     timed = any(isinstance(at, datetime) for one in series for at in one.x[:1])
     across = Axis(x_label, *_padded(x, DAY if timed else None), "time" if timed else "linear")
     if log_x:
-        across = Axis(x_label, *np.exp(_padded(np.log(x))), scale="log")
+        start, end = np.exp(_padded(np.log(x)))
+        across = Axis(x_label, start, end, "log")
     up = Axis(y_label, *_padded(np.array(y_limits) if y_limits else np.concatenate([y - errors, y + errors])))
     frame = Frame(across, up, width - LEFT - RIGHT, min(0.5 * width, 280))
     levels = [frame.pixels([across.start, across.end], [at, at]) for at in up.ticks(frame.height / 28)]

@@ -84,7 +84,8 @@ def _follow_map(cells: Array, damage: DamageMap) -> Array:
     site, level = np.nonzero(damage.probability > FAINT)
     if not len(site):
         return cells
-    likely, finished = KDTree(sites.beneath(bins)[site, level]), []
+    likely = KDTree(sites.beneath(bins)[site, level])
+    finished: list[Array] = []
     while len(cells) and len(cells) + sum(map(len, finished)) < MOST_CELLS:
         centres, edges = cells.mean(axis=1), (cells[:, ENDS] - cells[:, STARTS]).mean(axis=2)
         gap, nearest = likely.query(centres)
