@@ -13,8 +13,8 @@ STRAY_SHARE = 0.03  # of the points: stray subsets, or a fixture caught in the a
 
 
 class IdentitySettings(Table):
-    shift_error: Size = 0.3  # standard deviation of the user's alignment
-    turn_error: float = Field(default=3e-3, gt=0, le=0.1)  # radians
+    shift_error: Size = Field(default=0.3, description="Standard deviation of the alignment's shift.")
+    turn_error: float = Field(default=3e-3, gt=0, le=0.1, description="Standard deviation of its turn, in radians.")
 
 
 class Identity:

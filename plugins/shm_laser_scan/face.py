@@ -73,10 +73,11 @@ def read_face(scan: Path, target_list: Path) -> Face:
         matrix, heights, target_heights = np.diag([-1, 1, -1, 1]) @ matrix, -heights, -target_heights
     beneath = heights[flat & (heights < -noise)]
     beneath = beneath if len(beneath) > len(top) / 2 else target_heights[target_heights < -noise]
-    height = -float(np.median(beneath)) if len(beneath) else None
+    # A pocket, a bore or a spacer may show between the face and the table.
+    height, clearance = (-np.quantile(beneath, [0.2, 0.5])).tolist() if len(beneath) else (None, np.inf)
     # A target stands on the face or on a post, but one in a dogbone's waist lies below it.
     carried &= target_heights > -noise
-    outline, walled = _outline(corners, matrix, transform(matrix, top), height or np.inf, samples.pitch)
+    outline, walled = _outline(corners, matrix, transform(matrix, top), clearance, samples.pitch)
     markers = transform(matrix, targets[carried])
     return Face(outline, walled, markers, np.flatnonzero(carried) + 1, int((~carried).sum()), height)
 
@@ -149,9 +150,9 @@ def _marked_patch(points: Array, targets: Array, normal: Array, pitch: float) ->
     return labels == largest[best], owner[best] & over[best]
 
 
-def _outline(corners: Array, matrix: Array, top: Array, height: float, pitch: float) -> tuple[Outline, bool]:
+def _outline(corners: Array, matrix: Array, top: Array, clearance: float, pitch: float) -> tuple[Outline, bool]:
     """The part's upper half seen from above, sampled afresh and densely, without the patches that float near it."""
-    slab = min(height / 2, 0.8 * np.sqrt(np.linalg.eigvalsh(np.cov(top[:, :2].T))[0]))
+    slab = min(clearance / 2, 0.8 * np.sqrt(np.linalg.eigvalsh(np.cov(top[:, :2].T))[0]))
     reach = np.array([slab + 3 * pitch, slab + 3 * pitch, slab])
     low, high = top.min(axis=0) * [1, 1, 0] - reach, top.max(axis=0) * [1, 1, 0] + reach
     for axis in (2, 0, 1):

@@ -3,17 +3,19 @@
 from itertools import product
 
 import numpy as np
+from pydantic import Field
 
 from shm_core.alignment import (
-    FEWEST_POINTS,
     Edges,
     Fit,
     OutlineSearch,
     ResponseCheck,
+    is_area,
     level,
     measured_points,
     off_face_doubts,
     planar,
+    thinned,
     trace,
 )
 from shm_core.errors import InputError, ShmError
@@ -33,10 +35,12 @@ STRAY_SHARE = 0.005
 
 
 class LaserScanSettings(Table):
-    scan: InputFile
-    targets: InputFile
-    unit: Unit | None = None  # of both files; by default, the one that gives the face the twin's size
-    marker_error: Size = 0.04  # standard deviation of a marker's place, in the two instruments together
+    scan: InputFile = Field(description="The mesh: STL, PLY or OBJ.", examples=["scan.stl"])
+    targets: InputFile = Field(description="The scanner's list of targets.", examples=["targets.txt"])
+    unit: Unit | None = Field(default=None, description="Of both files. Default: the one that gives the twin's size.")
+    marker_error: Size = Field(
+        default=0.04, description="Standard deviation of a marker's place, in both instruments together."
+    )
 
 
 class LaserScan:
@@ -54,8 +58,8 @@ class LaserScan:
         face = face.scaled(MILLIMETRES[unit])
         search = OutlineSearch(face.outline, edges, 0 if face.walled else ROUNDING, whole_part=True)
         fits = _fit_scan(face, search, twin, settings, unit)
-        # The measured points give the plane, so the markers need give only the place in it: two in a line will do.
-        levelled = level(np.vstack([points, measurement.landmarks]))
+        # A measured area gives the plane, so the markers need give only the place in it: two will do.
+        levelled = level(points if is_area(points) else np.vstack([thinned(points, 4), measurement.landmarks]))
         seen = transform(levelled, np.unique(measurement.landmarks, axis=0))
         matches = _match(seen, face.markers, settings)
         check = ResponseCheck(measurement, levelled, twin)
@@ -166,7 +170,7 @@ def _area_scores(
     points: Array, footprint: float, edges: Edges, matrices: list[Array], needed: bool
 ) -> tuple[list[float], float]:
     """How well the measured area's own outline agrees with each pose, and the difference that means nothing."""
-    if not needed or len(points) < FEWEST_POINTS:
+    if not needed or not is_area(points):
         return [0.0] * len(matrices), 0.0
     outline = trace(points)
     search = OutlineSearch(outline, edges, outline.usual_margin(footprint), whole_part=False)

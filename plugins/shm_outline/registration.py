@@ -3,18 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
+from pydantic import Field
 
 from shm_core.alignment import (
     Edges,
     Fit,
     OutlineSearch,
     ResponseCheck,
+    is_area,
     level,
     measured_points,
     off_face_doubts,
     planar,
     trace,
 )
+from shm_core.errors import ShmError
 from shm_core.records import Measurement, Pose
 from shm_core.records.arrays import transform
 from shm_core.settings import Size, Table
@@ -27,7 +30,9 @@ TURN_BY_LOAD, TURN_BY_AREA = 0.02, 0.05  # radians: the errors where no edge giv
 
 
 class OutlineSettings(Table):
-    margin: Size | None = None  # the farthest that the area stops short of an edge that it follows
+    margin: Size | None = Field(
+        default=None, description="The farthest that the area stops short of an edge that it follows."
+    )
 
 
 class OutlineRegistration:
@@ -35,6 +40,11 @@ class OutlineRegistration:
 
     def register(self, settings: OutlineSettings, measurement: Measurement, twin: Twin) -> Pose:
         points = measured_points(measurement)
+        if not is_area(points):
+            raise ShmError(
+                f"the {len(points)} measured points are too few, or lie in a line, and so have no outline to register "
+                "by; use [registration.laser-scan], or [registration.identity] if they are in the twin's frame"
+            )
         levelled = level(points)
         outline = trace(transform(levelled, points))
         reach = settings.margin or outline.usual_margin(measurement.footprint)

@@ -1,19 +1,32 @@
 """Geometry that registrations share: a flat area's outline, its fit to the twin's edges, and the choice of a pose."""
 
 from shm_core.alignment.choosing import ResponseCheck, off_face_doubts
-from shm_core.alignment.clouds import FEWEST_POINTS, Outline, level, measured_points, planar, spacing_of, thinned, trace
+from shm_core.alignment.clouds import (
+    Outline,
+    is_area,
+    level,
+    local_slopes,
+    measured_points,
+    measured_vectors,
+    planar,
+    spacing_of,
+    thinned,
+    trace,
+)
 from shm_core.alignment.edges import Edges
 from shm_core.alignment.fitting import Fit, OutlineSearch
 
 __all__ = [
-    "FEWEST_POINTS",
     "Edges",
     "Fit",
     "Outline",
     "OutlineSearch",
     "ResponseCheck",
+    "is_area",
     "level",
+    "local_slopes",
     "measured_points",
+    "measured_vectors",
     "off_face_doubts",
     "planar",
     "spacing_of",

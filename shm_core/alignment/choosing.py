@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from shm_core.alignment.clouds import planar, thinned
+from shm_core.alignment.clouds import measured_points, measured_vectors, planar, thinned
 from shm_core.records import Array, Measurement
 from shm_core.records.arrays import transform
 from shm_core.twin import Surface, Twin
@@ -24,11 +24,7 @@ class ResponseCheck:
     def __init__(self, measurement: Measurement, levelled: Array, twin: Twin) -> None:
         self._twin, self._levelled = twin, levelled
         measurement = measurement.moved(levelled)
-        self.positions = measurement.positions[measurement.valid]
-        self.vectors = np.zeros(self.positions.shape)  # a sensor of scalars says nothing here
-        if measurement.directions is not None:
-            values, directions = measurement.values[measurement.valid], measurement.directions[measurement.valid]
-            self.vectors = np.einsum("nc,ncj->nj", values, directions)
+        self.positions, self.vectors = measured_points(measurement), measured_vectors(measurement)
         self._rows = thinned(np.arange(len(self.positions)), 400)
 
     @property

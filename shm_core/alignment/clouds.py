@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from shm_core.errors import ShmError
 from shm_core.records import Array, Measurement
 
-FEWEST_POINTS = 30
 _MOST_PROBES = 60_000
 
 
@@ -40,6 +38,23 @@ class Outline:
 
 def measured_points(measurement: Measurement) -> Array:
     return measurement.positions[measurement.valid]
+
+
+def measured_vectors(measurement: Measurement) -> Array:
+    """The vector (n, 3) read at each of `measured_points`; zero for a sensor of scalars."""
+    valid = measurement.valid
+    if measurement.directions is None or any(channel.axis is None for channel in measurement.channels):
+        return np.zeros((valid.sum(), 3))
+    return np.einsum("nc,ncj->nj", measurement.values[valid], measurement.directions[valid])
+
+
+def is_area(points: Array) -> bool:
+    """Whether points are many enough, and far enough from a line, to have a plane and an outline."""
+    points = np.unique(thinned(points, 2000), axis=0)
+    if len(points) < 30:
+        return False
+    widths = np.subtract(*np.quantile(points @ np.linalg.eigh(np.cov(points.T))[1], [0.9, 0.1], axis=0))
+    return bool(np.median(widths) > 3e-3 * widths.max())
 
 
 def thinned(rows: Array, count: int) -> Array:
@@ -81,11 +96,16 @@ def spacing_of(tree: KDTree) -> float:
     return float(np.median(tree.query(thinned(tree.data, 500), 5)[0][:, -1]))
 
 
+def local_slopes(points: Array, values: Array, centres: Array, count: int) -> Array:
+    """d/dx and d/dy (k, 2, c) of values (n, c), from a plane through the `count` points nearest to each centre."""
+    groups = KDTree(points[:, :2]).query(centres[:, :2], min(count, len(points)))[1]
+    offsets = points[groups, :2] - points[groups, :2].mean(axis=1, keepdims=True)
+    return np.linalg.pinv(offsets) @ values[groups]
+
+
 def trace(points: Array, spacing: float | None = None) -> Outline:
     """The outline of levelled points, without those that lie alone. Its rim is what a disc rolled around touches."""
     flat = np.unique(points[:, 0] + 1j * points[:, 1]).view(float).reshape(-1, 2)
-    if len(flat) < FEWEST_POINTS:
-        raise ShmError(f"{len(flat)} points have no outline to register by; it takes at least {FEWEST_POINTS}")
     spacing = spacing or spacing_of(KDTree(flat))
     if len(flat) > _MOST_PROBES:
         spacing = max(spacing, spacing_of(KDTree(thinned(flat, _MOST_PROBES // 3))))

@@ -8,7 +8,7 @@ import pytest
 import pyvista as pv
 from scipy.spatial.transform import Rotation
 
-from shm_core.records import Measurement
+from shm_core.records import Channel, Measurement
 from shm_core.records.arrays import transform
 from shm_core.twin import Load, Twin, TwinSpec
 
@@ -69,7 +69,8 @@ class Specimen:
         positions = np.where(valid[:, None], points + rng.normal(0, 0.003, points.shape), np.nan)
         directions = None if scalar else np.broadcast_to(np.eye(3), (len(points), 3, 3))
         values = moved[:, :1] if scalar else moved
-        measurement = Measurement(positions, (), values, valid, directions, footprint=2.5, landmarks=markers)
+        channels = (Channel("T", "K"),) if scalar else tuple(Channel(name, "mm", k) for k, name in enumerate("UVW"))
+        measurement = Measurement(positions, channels, values, valid, directions, footprint=2.5, landmarks=markers)
         return measurement if camera is None else measurement.moved(camera)
 
     def bowed(self, points, bow):

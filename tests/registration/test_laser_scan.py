@@ -99,6 +99,13 @@ def test_the_measured_area_settles_what_markers_leave_open(specimen, camera, mis
     assert not pose.doubts and misplacement(pose, camera, measurement) < 0.1
 
 
+def test_points_in_a_line_take_their_plane_from_the_markers(specimen, camera, misplacement, dogbone_scan):
+    part = specimen("dogbone")
+    measurement = part.measure(lambda x, y: (abs(x) < 0.25) & gauge(x, y), camera, MARKERS, scalar=True, roll=0)
+    pose = register(dogbone_scan, measurement, part)
+    assert misplacement(pose, camera, measurement) < 0.1 and (pose.matrix @ camera)[2, 2] > 0.999
+
+
 def test_markers_that_match_in_two_ways_are_doubted(specimen, camera, tmp_path):
     part, markers = specimen("strip"), [(-8, 58), (8, 58), (8, -46), (-8, -46)]
     [doubt] = register(part.scan(tmp_path, markers), part.measure(gauge, camera, markers), part).doubts

@@ -152,7 +152,8 @@ def test_an_area_in_metres_is_doubted(specimen):
     assert register(replace(measurement, positions=measurement.positions / 1000), part).doubts
 
 
-def test_a_few_points_are_refused(specimen):
+@pytest.mark.parametrize("area", [lambda x, y: y > 99, lambda x, y: np.hypot(x, y) < 1.2, lambda x, y: abs(x) < 0.25])
+def test_a_few_points_or_a_line_are_refused(specimen, area):
     part = specimen("strip")
     with pytest.raises(ShmError, match="no outline"):
-        register(part.measure(lambda x, y: np.hypot(x, y) < 1.2), part)
+        register(part.measure(area, roll=0), part)
