@@ -36,19 +36,30 @@ class ColumnMap(Table):
 class ExportSettings(Table):
     """What an export may leave unsaid."""
 
-    scale: Size | None = None  # mm per pixel
-    unit: Literal["mm", "cm", "m", "um", "in"] | None = None  # of calibrated columns that name none
-    y_axis: Literal["up", "down"] | None = None  # in the image, where that differs from the maker's habit
-    columns: ColumnMap | None = None
+    scale: Size | None = Field(None, description="mm per pixel, for frames in pixels", examples=[0.09])
+    unit: Literal["mm", "cm", "m", "um", "in"] | None = Field(
+        None, description="of calibrated columns that name no unit", examples=["mm"]
+    )
+    y_axis: Literal["up", "down"] | None = Field(
+        None, description="in the image, where that differs from the maker's habit", examples=["up"]
+    )
+    columns: ColumnMap | None = Field(
+        None, description="for a table of no known maker", examples=[{"x": 1, "y": 2, "u": 3, "v": 4}]
+    )
 
 
-class DicSettings(ExportSettings):
-    loaded: InputFiles
-    unloaded: InputFiles = ()
-    subset: Size | None = None
-    markers: InputFile | None = None
-    forces: tuple[Force, ...] | None = None  # of a load ramp, one for each loaded frame
-    force_log: InputFile | None = None  # the same, from a table
+class _Files(Table):
+    loaded: InputFiles = Field(description="the frames under load", examples=["loaded/*.csv"])
+    unloaded: InputFiles = Field((), description="frames at no load, to subtract", examples=["unloaded/*.csv"])
+    subset: Size | None = Field(None, description="the subset's width in mm, not pixels", examples=[2.78])
+    markers: InputFile | None = Field(None, description="marker positions, for a laser scan", examples=["markers.csv"])
+
+
+class DicSettings(ExportSettings, _Files):  # the last base's keys are listed first
+    forces: tuple[Force, ...] | None = Field(
+        None, description="for a load ramp: the force on each loaded frame", examples=[[1000, 2000, 3000]]
+    )
+    force_log: InputFile | None = Field(None, description="or a table of those forces", examples=["forces.csv"])
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
