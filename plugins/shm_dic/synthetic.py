@@ -76,7 +76,7 @@ class Camera:
 def typical_measurement(twin: Twin, rng: np.random.Generator) -> Measurement:
     """A random camera's layout and noise, as reading its frames would give them."""
     condition = str(rng.choice(list(CONDITIONS)))
-    camera = Camera(twin, rng, condition, rng.uniform(0.7, 1.0), rng.uniform(0.42, 0.65), rng.random() ** 2)
+    camera = Camera(twin, rng, condition, rng.uniform(0.62, 1.0), rng.uniform(0.42, 0.65), rng.random() ** 2)
     loaded, unloaded = (1, 0) if rng.random() < 0.3 else map(int, rng.integers(5, 30, 2))
     scatter = camera.temporal * np.sqrt(1 / loaded + (1 / unloaded if unloaded else 0))
     values = camera.noise(scatter) + camera.noise(camera.bias) + (0 if unloaded else camera.noise(camera.of_reference))

@@ -1,0 +1,10 @@
+"""Graph builders."""
+
+from shm_core.hookspecs import Plugin, hookimpl
+
+
+@hookimpl
+def register_graph_builders() -> list[Plugin]:
+    return [
+        Plugin("residual", "Measured minus predicted, on a coarse surface graph.", "shm_graphs.residual:ResidualGraph"),
+    ]

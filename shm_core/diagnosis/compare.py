@@ -1,7 +1,8 @@
 """Set the measurements against the twin, with the nuisance fitted and the noise estimated from what is left."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -103,10 +104,12 @@ class Comparison:
     def readings(self, response: Response) -> Array:
         return join([view.read(response.at(view.share)[None])[0] for view in self.views])
 
+    def read(self, changes: Array) -> Array:
+        """Small changes of displacement (k, nodes, 3) at the twin's load, to changes in the readings (k, n)."""
+        return join([view.share * view.read(changes) for view in self.views])
+
     def predict(self, response: Response, moves: Sequence[Move] = ()) -> Prediction:
-        changes = response.changes(self.twin.variations, moves)
-        read = join([view.share * view.read(changes) for view in self.views])
-        count = len(self.twin.variations)
+        read, count = self.read(response.changes(self.twin.variations, moves)), len(self.twin.variations)
         return Prediction(response, self.readings(response), np.vstack([read[:count], self._fixed_modes]), read[count:])
 
     def match(self, prediction: Prediction, noise: JointNoise, loose: bool = False) -> Match:
@@ -140,11 +143,12 @@ class Comparison:
         """The match with the twin as drawn."""
         return self.settle(self.as_drawn)
 
-    def without(self, errors: Sequence[Array]) -> "Comparison":
-        """The same comparison, with a known error (m, c) taken from each view's readings."""
-        observations = [view.observation for view in self.views]
-        corrected = [replace(seen, values=seen.values - error) for seen, error in zip(observations, errors)]
-        return Comparison(self.twin, [replace(view, observation=new) for view, new in zip(self.views, corrected)])
+    def with_values(self, values: Array) -> "Comparison":
+        """The same test, with other readings (n,)."""
+        other = copy(self)
+        other.values = values
+        vars(other).pop("intact", None)
+        return other
 
     def adjustments(self, match: Match | None = None) -> tuple[Adjustment, ...]:
         """The fitted nuisance; by default of the twin as drawn, with the compliance left to the data."""

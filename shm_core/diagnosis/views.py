@@ -10,7 +10,7 @@ from shm_core.records import Array, Measurement, Observation, Pose
 from shm_core.twin import Twin
 
 EDGE_TOLERANCE = 0.15  # of the wall: how far beyond the face's edge a point may seem to lie
-MAX_SHIFT_PRIOR = 3.0  # mm: a first-order shift means nothing beyond this
+MAX_SHIFT_PRIOR = 1.5  # mm: a first-order shift means nothing beyond this
 SHAPE_TRUST = 0.15  # of a measured bow, and of the prior: what gripping and calibration leave unknown
 
 

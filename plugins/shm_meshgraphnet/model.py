@@ -1,0 +1,62 @@
+"""MeshGraphNet (Pfaff et al., 2021): encode, pass messages with residual edge and node updates, decode."""
+
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from shm_core.learning.neural import NeuralModel
+
+NODE_WIDTH, EDGE_WIDTH, STEPS = 96, 32, 8  # edges outnumber nodes nine to one, so they are kept narrow
+
+
+def _mlp(inputs: int, width: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, width), nn.SiLU(), nn.Linear(width, width))
+
+
+class Step(nn.Module):
+    """e ← e + MLP(e, sender, receiver), then x ← x + MLP(x, Σe)."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(NODE_WIDTH)
+        # The edge MLP's first layer is split, so that its node terms are worked out per node and not per edge.
+        self.from_sender = nn.Linear(NODE_WIDTH, EDGE_WIDTH)
+        self.from_receiver = nn.Linear(NODE_WIDTH, EDGE_WIDTH, bias=False)
+        self.from_edge = nn.Linear(EDGE_WIDTH, EDGE_WIDTH, bias=False)
+        self.to_edge = nn.Linear(EDGE_WIDTH, EDGE_WIDTH, bias=False)
+        self.from_node = nn.Linear(NODE_WIDTH, NODE_WIDTH)
+        self.from_messages = nn.Linear(EDGE_WIDTH, NODE_WIDTH, bias=False)
+        self.to_node = nn.Sequential(nn.SiLU(), nn.Linear(NODE_WIDTH, NODE_WIDTH))
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> tuple[Tensor, Tensor]:
+        senders, receivers = edge_index
+        nodes = self.norm(x)
+        hidden = self.from_sender(nodes).index_select(0, senders)
+        hidden += self.from_receiver(nodes).index_select(0, receivers)
+        hidden = hidden.addmm_(edge_attr, self.from_edge.weight.T).relu_()
+        edge_attr = edge_attr.addmm(hidden, self.to_edge.weight.T)
+        arriving = x.new_zeros(len(x), EDGE_WIDTH).index_add_(0, receivers, edge_attr)
+        return x + self.to_node(self.from_node(nodes) + self.from_messages(arriving / 4)), edge_attr
+
+
+class MeshGraphNet(nn.Module):
+    def __init__(self, node_features: int, edge_features: int, outputs: int) -> None:
+        super().__init__()
+        self.node_encoder, self.edge_encoder = _mlp(node_features, NODE_WIDTH), _mlp(edge_features, EDGE_WIDTH)
+        self.steps = nn.ModuleList(Step() for _ in range(STEPS))
+        logits = nn.Linear(NODE_WIDTH, outputs)
+        nn.init.constant_(logits.bias, -3)  # damage is rare
+        self.decoder = nn.Sequential(nn.LayerNorm(NODE_WIDTH), nn.Linear(NODE_WIDTH, NODE_WIDTH), nn.SiLU(), logits)
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> Tensor:
+        x, edge_attr = self.node_encoder(x), self.edge_encoder(edge_attr)
+        for step in self.steps:
+            x, edge_attr = step(x, edge_index, edge_attr)
+        return self.decoder(x)
+
+
+class MeshGraphNetModel(NeuralModel):
+    shipped = {"dic": Path(__file__).parent / "weights" / "dic.safetensors"}
+
+    def network(self, node_features: int, edge_features: int, outputs: int) -> nn.Module:
+        return MeshGraphNet(node_features, edge_features, outputs)

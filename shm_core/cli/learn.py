@@ -1,0 +1,54 @@
+"""`shm simulate` and `shm train`."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+
+class Loss(StrEnum):
+    OVERLAP = "overlap"
+    WEIGHTED = "weighted"
+
+
+def simulate(
+    folder: Annotated[Path, Argument(help="Where the cases go. Run again to resume, or to add more.")],
+    sensor: Annotated[str, Option(help="The sensor to simulate.")] = "dic",
+    inspection: Annotated[
+        Path | None, Option(help="Use this inspection's part, load, measured points and noise, not random ones.")
+    ] = None,
+    cases: Annotated[int, Option(min=1, max=1_000_000, help="How many damaged cases.")] = 1000,
+    seed: Annotated[int, Option(min=0)] = 0,
+    workers: Annotated[int | None, Option(min=1, help="Processes; by default one for each core.")] = None,
+) -> None:
+    """Make training cases with the twin."""
+    from shm_core.learning import dataset
+
+    recipe = dataset.Recipe(sensor, seed, str(inspection.resolve()) if inspection else None)
+    dataset.simulate(folder, recipe, cases, workers or os.cpu_count() or 1)
+    typer.echo(f"{folder} holds at least {cases} simulated cases.")
+
+
+def train(
+    folder: Annotated[Path, Argument(help="Cases from `shm simulate`.")],
+    out: Annotated[Path, Option(help="The weights file to write.")] = Path("weights.safetensors"),
+    model: Annotated[str, Option(help="The model to train.")] = "meshgraphnet",
+    graph: Annotated[str | None, Option(help="The graph builder; by default the model's own.")] = None,
+    start: Annotated[str | None, Option(help="Fine-tune these weights: a file, or 'shipped'.")] = None,
+    epochs: Annotated[int, Option(min=1)] = 12,
+    minutes: Annotated[float | None, Option(min=0.001, help="End each fold after this much processor time.")] = None,
+    patience: Annotated[int, Option(min=1, help="Stop after this many epochs with no better validation.")] = 8,
+    folds: Annotated[int, Option(min=1, help="Train on this many stratified folds, and keep the best.")] = 1,
+    loss: Annotated[Loss, Option(help="'weighted' is class-weighted cross-entropy.")] = Loss.OVERLAP,
+    noise: Annotated[bool, Option(help="Add fresh noise in every epoch.")] = True,
+    seed: Annotated[int, Option(min=0)] = 0,
+) -> None:
+    """Train a model on simulated cases. Run the same command again to resume."""
+    from shm_core.learning import training
+
+    options = training.Options(model, graph, seed, epochs, minutes, patience, folds, loss.value, noise, start)
+    scores = training.train(folder, out, options).manifest.recipe["validation_f1"]
+    typer.echo(f"Wrote {out}. F1 on held-out simulated parts: {', '.join(f'{score:.3f}' for score in scores)}.")

@@ -1,0 +1,68 @@
+"""Fitted candidates as findings, with their uncertainties."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from shm_core.diagnosis.candidates import BURIED, THROUGH, Candidate, kind_of
+from shm_core.diagnosis.proposals import Proposal
+from shm_core.diagnosis.verify import FAINT, Verification
+from shm_core.records import Array, Finding
+from shm_core.twin import Twin
+
+# The twin's own error in a size, which no fit can see: a share of an element in plane, and of the wall in depth.
+PLANE_ERROR, DEPTH_ERROR, VOLUME_ERROR = 0.25, 0.02, 0.03
+
+
+def verified_findings(verification: Verification) -> tuple[Finding, ...]:
+    """The largest first."""
+    fitted, comparison = verification.fit, verification.scan.comparison
+    twin, pose = comparison.twin, comparison.views[0].pose
+    element = np.sqrt(2 * np.median(twin.surface.areas[twin.surface.free]))
+    placing = [0 if axis in pose.relative_axes else error for axis, error in zip("xyz", pose.shift_error)]
+    inflation = max(1.0, float(np.mean(fitted.match.white**2)))
+    findings, start = [], 0
+    for candidate, gain in zip(fitted.candidates, verification.gains):
+        own = slice(start, start := start + len(candidate.values))
+        volume = _missing_volume(twin, candidate)
+        errors = _errors(candidate, inflation * fitted.covariance[own, own])
+        floor = np.array([PLANE_ERROR * element] * 2 + [DEPTH_ERROR * candidate.wall])
+        floor *= 1 + (candidate.kind == BURIED)
+        through = kind_of(candidate.defect, candidate.wall) == THROUGH
+        finding = Finding(
+            defect=candidate.defect,
+            kind=THROUGH if through else candidate.kind,
+            volume=volume,
+            probability=float(expit((gain - (0 if candidate.known else FAINT)) / 2)),
+            significance=float(np.sqrt(max(gain, 0))),
+            center_error=tuple(np.linalg.norm([errors[:3], floor / 2, placing], axis=0).tolist()),
+            size_error=tuple(np.hypot(errors[3:6], floor).tolist()),
+            volume_error=float(volume * np.hypot(errors[6], VOLUME_ERROR)),
+            known=candidate.known,
+        )
+        findings.append(finding)
+    return tuple(sorted(findings, key=lambda finding: -finding.volume))
+
+
+def unverified_findings(proposals: Sequence[Proposal]) -> tuple[Finding, ...]:
+    return tuple(Finding(p.defect, kind_of(p.defect, p.wall), p.volume, p.probability) for p in proposals)
+
+
+def _missing_volume(twin: Twin, candidate: Candidate) -> float:
+    hexahedra = twin.respond().mechanics.hexahedra
+    drawn = twin.respond()
+    left = hexahedra.with_voids([*drawn.voids, candidate.defect])
+    return float(drawn.volumes.sum() - left.volumes[left.row].sum())
+
+
+def _errors(candidate: Candidate, covariance: Array) -> Array:
+    """Standard deviations of the centre (3), the extent (3) and the logarithm of the volume."""
+
+    def figures(values: Array) -> Array:
+        defect = candidate.at(values).defect
+        return np.array([*defect.center, *defect.extent, np.log(defect.extent.prod())])
+
+    values = candidate.values
+    slopes = np.array([figures(values + step) - figures(values) for step in 1e-5 * np.eye(len(values))]) / 1e-5
+    return np.sqrt((slopes * (covariance @ slopes)).sum(axis=0))

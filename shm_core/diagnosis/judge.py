@@ -1,0 +1,38 @@
+"""From a comparison to a diagnosis: scan, locate with the model, verify with the twin, decide."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shm_core.diagnosis.candidates import Candidate
+from shm_core.diagnosis.compare import Comparison
+from shm_core.diagnosis.findings import unverified_findings, verified_findings
+from shm_core.diagnosis.proposals import propose
+from shm_core.diagnosis.scan import Scan
+from shm_core.diagnosis.sites import inspected_sites
+from shm_core.diagnosis.verdict import diagnose
+from shm_core.diagnosis.verify import overlap, unverified, verify
+from shm_core.records import DamageMap, Defect, Diagnosis
+
+LIKELY, POSSIBLE = 0.5, 0.12  # probabilities: what the model alone reports, and what is still worth a fit
+
+
+def scan_of(comparison: Comparison) -> Scan:
+    sites = inspected_sites(comparison.twin, comparison.views)
+    return Scan(comparison, comparison.intact, sites, np.random.default_rng(0))
+
+
+def judge(
+    scan: Scan, damage: DamageMap, verified: bool = True, known: Sequence[Defect] = (), doubts: Sequence[str] = ()
+) -> Diagnosis:
+    """`known` defects are looked for first, and sized afresh. `doubts` rule out the verdict intact."""
+    if not verified:
+        return diagnose(unverified(scan), unverified_findings(propose(damage, LIKELY)), False, doubts)
+    surface = scan.comparison.twin.surface
+    walls = surface.thickness[surface.locate(np.reshape([defect.place for defect in known], (-1, 3))).triangles]
+    candidates = [Candidate.of(defect, float(wall), known=True) for defect, wall in zip(known, walls)]
+    for proposal in propose(damage, max(POSSIBLE, 0.4 * float(damage.probability.max()))):
+        if not any(overlap(defect, proposal.defect) for defect in known):
+            candidates.append(Candidate.of(proposal.defect, proposal.wall))
+    verification = verify(scan, candidates)
+    return diagnose(verification, verified_findings(verification), True, doubts)

@@ -1,0 +1,168 @@
+"""Training data on disk: a folder with a recipe, and one file for each simulated part.
+
+A part's file holds its defects' noise-free residuals and a bank of sound ones. Residuals add, so any mix of
+the bank is fresh noise.
+"""
+
+import json
+import multiprocessing
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass, fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from shm_core.diagnosis.residual import layout_of, residuals_of
+from shm_core.errors import InputError
+from shm_core.learning.draws import draw_defects, draw_part
+from shm_core.learning.simulation import Bench, damage_map_of
+from shm_core.learning.tensors import load_tensors, save_tensors
+from shm_core.progress import track
+from shm_core.records import Array, Channel, DamageMap, Defect, Layout, Residual, Sites
+from shm_core.twin import Twin
+from shm_core.twin.solver import Unstable
+
+FORMAT = 1
+CASES_PER_PART = 14
+PIECES = ("raw", "cleaned", "scan")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a data set depends on. With no `inspection`, parts and noise are drawn at random."""
+
+    sensor: str
+    seed: int
+    inspection: str | None = None
+
+    def bench(self, index: int) -> Bench:
+        rng = np.random.default_rng([self.seed, index])
+        if self.inspection:
+            from shm_core import pipeline
+            from shm_core.inspection import read_inspection
+
+            inspection = read_inspection(self.inspection, [self.sensor])
+            return Bench(pipeline.compare(*pipeline.survey(inspection)), rng, "measured")
+        return Bench.simulated(Twin(*draw_part(rng)), self.sensor, rng)
+
+
+@dataclass(frozen=True)
+class PartCases:
+    index: int
+    layout: Layout
+    condition: str
+    defects: list[list[Defect]]
+    signals: dict[str, Array]  # each of PIECES, with one row for each case
+    sound: dict[str, Array]  # likewise, for each draw of the bank
+
+    def truth(self, case: int | None) -> DamageMap:
+        return damage_map_of([] if case is None else self.defects[case], self.layout.sites)
+
+    def residual(self, case: int | None, rng: np.random.Generator | None) -> Residual:
+        """One case, or the sound part for None; with fresh noise unless `rng` is None."""
+        mix = np.zeros(len(self.sound["raw"])) if rng is None else rng.normal(size=len(self.sound["raw"]))
+        mix = (mix / (np.linalg.norm(mix) or 1)).astype(np.float32)
+        signals = [0 if case is None else self.signals[name][case] for name in PIECES]
+        return Residual(self.layout, *(s + np.tensordot(mix, self.sound[n], 1) for n, s in zip(PIECES, signals)))
+
+
+def simulate_part(recipe: Recipe, index: int) -> PartCases:
+    bench = recipe.bench(index)
+    scan, defects, signals = bench.scan, list[list[Defect]](), []
+    for _ in range(5 * CASES_PER_PART):
+        drawn = draw_defects(scan.sites, bench.rng)
+        try:
+            signals.append(bench.signal(drawn))
+        except Unstable:  # so much is lost that the part would fold
+            continue
+        defects.append(drawn)
+        if len(defects) == CASES_PER_PART:
+            break
+    layout = layout_of(scan)
+    errors = residuals_of(scan, layout, bench.modelling_errors(8))
+    sound = _stack(residuals_of(scan, layout, scan.sound, scan.sound_scores))
+    for name, error in _stack(errors).items():
+        sound[name][: len(error)] += np.sqrt(len(scan.sound) / len(error)) * error
+    return PartCases(
+        index, layout, bench.condition, defects, _stack(residuals_of(scan, layout, np.array(signals))), sound
+    )
+
+
+def _stack(residuals: Sequence[Residual]) -> dict[str, Array]:
+    return {name: np.array([getattr(one, name) for one in residuals], np.float32) for name in PIECES}
+
+
+def simulate(folder: Path | str, recipe: Recipe, cases: int, workers: int = 1) -> None:
+    """Fill `folder` up to at least `cases` damaged cases. Parts that are already there are kept."""
+    folder = Path(folder)
+    if (folder / "recipe.json").exists():
+        if read_recipe(folder) != recipe:
+            raise InputError(folder, "holds cases from another sensor, seed or part; choose another folder")
+    else:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "recipe.json").write_text(json.dumps({"format": FORMAT} | asdict(recipe), indent=1), "utf-8")
+        except OSError as error:
+            raise InputError(folder, f"cannot be written: {error.strerror}") from error
+    missing = [index for index in range(-(-cases // CASES_PER_PART)) if not _path(folder, index).exists()]
+    work = partial(_write_part, folder, recipe)
+    if workers == 1:
+        list(track(map(work, missing), "Simulating", len(missing)))
+        return
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        list(track(pool.map(work, missing), "Simulating", len(missing)))
+
+
+def _path(folder: Path, index: int) -> Path:
+    return folder / f"part-{index:06d}.safetensors"
+
+
+def _write_part(folder: Path, recipe: Recipe, index: int) -> None:
+    with threadpool_limits(1):  # so that the numbers do not depend on how many workers there are
+        part = simulate_part(recipe, index)
+    groups = {"signals": part.signals, "sound": part.sound, "sites": vars(part.layout.sites)}
+    groups["layout"] = {name: value for name, value in vars(part.layout).items() if name not in ("sites", "channels")}
+    arrays = {f"{group}.{name}": np.asarray(a, np.float32) for group, own in groups.items() for name, a in own.items()}
+    notes = {"format": FORMAT, "index": index, "condition": part.condition}
+    notes |= {"channels": [asdict(channel) for channel in part.layout.channels]}
+    save_tensors(_path(folder, index), arrays, notes | {"defects": [list(map(asdict, d)) for d in part.defects]})
+
+
+def read_recipe(folder: Path) -> Recipe:
+    try:
+        values = json.loads((folder / "recipe.json").read_text("utf-8"))
+        if values.pop("format") > FORMAT:
+            raise InputError(folder, "was written by a newer version of shm")
+        return Recipe(**values)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(folder, "is not a folder that `shm simulate` wrote") from error
+
+
+def read_parts(folder: Path) -> list[PartCases]:
+    paths = sorted(folder.glob("part-*.safetensors"))
+    if not paths:
+        raise InputError(folder, "holds no simulated parts; run `shm simulate` first")
+    return [_read_part(path) for path in paths]
+
+
+def _read_part(path: Path) -> PartCases:
+    arrays, notes = load_tensors(path, FORMAT)
+
+    def group(prefix: str) -> dict[str, Any]:
+        own = {name.partition(".")[2]: a for name, a in arrays.items() if name.startswith(prefix + ".")}
+        return {name: a if a.ndim else float(a) for name, a in own.items()}
+
+    def defect(values: dict[str, Any]) -> Defect:
+        return Defect(*(tuple(v) if isinstance(v := values[f.name], list) else v for f in fields(Defect)))
+
+    try:
+        channels = tuple(Channel(**channel) for channel in notes["channels"])
+        layout = Layout(sites=Sites(**group("sites")), channels=channels, **group("layout"))
+        defects = [list(map(defect, case)) for case in notes["defects"]]
+        return PartCases(notes["index"], layout, notes["condition"], defects, group("signals"), group("sound"))
+    except (KeyError, TypeError) as error:
+        raise InputError(path, "is not a part that `shm simulate` wrote") from error

@@ -1,0 +1,75 @@
+"""Simulated tests: a part, a sensor's layout and noise, and defects solved by the twin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from shm_core import registry
+from shm_core.diagnosis.compare import Comparison
+from shm_core.diagnosis.scan import Scan
+from shm_core.diagnosis.sites import inspected_sites
+from shm_core.diagnosis.views import make_view
+from shm_core.records import Array, DamageMap, Defect, Pose, Sites
+from shm_core.twin import Twin
+from shm_core.twin.structure import Variation
+
+DEPTH_BINS = 8
+UNEVEN_STIFFNESS = 0.004  # the standard deviation of smooth changes in stiffness that the twin does not know of
+TYPICAL_POSE = Pose(np.eye(4), 0.0, (0.1, 0.1, 0.0), 1e-3)
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A test of a sound part, on which any defect can be tried."""
+
+    comparison: Comparison
+    rng: np.random.Generator
+    condition: str
+
+    @classmethod
+    def simulated(cls, twin: Twin, sensor: str, rng: np.random.Generator) -> "Bench":
+        """With a layout and noise that are typical of the sensor."""
+        plugin = registry.load("sensor", sensor)
+        measurement = plugin.simulate(twin, rng)
+        view = make_view(sensor, plugin, measurement, TYPICAL_POSE, twin)
+        values = view.observation.values + view.read(twin.respond().displacement[None])[0]
+        view = replace(view, observation=replace(view.observation, values=values))
+        return cls(Comparison(twin, [view]), rng, str(measurement.quality.get("condition", "typical")))
+
+    @cached_property
+    def scan(self) -> Scan:
+        comparison = self.comparison
+        return Scan(comparison, comparison.intact, inspected_sites(comparison.twin, comparison.views), self.rng)
+
+    def signal(self, defects: Sequence[Defect]) -> Array:
+        """What the defects add to the readings (n,)."""
+        comparison = self.comparison
+        return comparison.readings(comparison.twin.respond(defects)) - comparison.as_drawn.readings
+
+    def modelling_errors(self, count: int) -> Array:
+        """Readings (count, n) from stiffness that varies smoothly and at random."""
+        twin = self.comparison.twin
+        centres = twin.part.nodes[twin.part.elements].mean(axis=1)
+        knots = centres[self.rng.choice(len(centres), 40)]
+        bumps = np.exp(-np.minimum(cdist(knots, centres, "sqeuclidean") / (3 * twin.surface.wall) ** 2, 30))
+        fields = self.rng.normal(size=(count, len(knots))) @ bumps
+        fields *= UNEVEN_STIFFNESS / fields.std()
+        return self.comparison.read(twin.respond().changes([Variation("", "", 1, "softening", f) for f in fields]))
+
+    def trial(self, defects: Sequence[Defect]) -> Comparison:
+        """A new test of the part with these defects: fresh noise, nuisance and modelling error."""
+        comparison, noise = self.comparison, self.comparison.intact.noise
+        truth = comparison.predict(comparison.twin.respond(defects))
+        amounts = 0.5 * self.rng.normal(size=len(comparison.priors)) * np.nan_to_num(comparison.priors, posinf=0)
+        values = truth.readings + (comparison.expected + amounts) @ truth.modes + self.modelling_errors(1)[0]
+        return comparison.with_values(values + noise.sample(self.rng, 1)[0])
+
+
+def damage_map_of(defects: Sequence[Defect], sites: Sites) -> DamageMap:
+    """The share of each site's depth bins that the defects take."""
+    cell = np.stack(np.broadcast_arrays(sites.spacing, sites.spacing, sites.thickness / DEPTH_BINS), axis=1)
+    shares = [defect.occupancy(sites.beneath(DEPTH_BINS), cell[:, None]) for defect in defects]
+    return DamageMap(sites, np.minimum(sum(shares, np.zeros((len(cell), DEPTH_BINS))), 1))

@@ -1,0 +1,82 @@
+"""Train a model on a simulated data set, on folds that never share a part or a defect."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from shm_core import registry
+from shm_core.errors import InputError
+from shm_core.learning.dataset import PartCases, read_parts, read_recipe
+from shm_core.learning.evaluation import mean_f1
+from shm_core.learning.locator import Locator, find_weights
+from shm_core.learning.task import Examples, TrainingTask
+from shm_core.learning.weights import Manifest, Weights, traits
+
+HELD_OUT = 20  # with one fold, one part in this many is kept for validation
+
+
+@dataclass(frozen=True)
+class Options:
+    model: str = "meshgraphnet"
+    graph: str | None = None
+    seed: int = 0
+    epochs: int = 12
+    minutes: float | None = None
+    patience: int = 8
+    folds: int = 1
+    loss: Literal["overlap", "weighted"] = "overlap"
+    noise: bool = True
+    start: str | None = None  # weights to fine-tune: a file, or "shipped"
+
+
+def stratified_folds(parts: Sequence[PartCases], count: int, seed: int) -> list[list[PartCases]]:
+    """Deal whole parts into folds, so that each gets its share of slight and of severe damage."""
+    severity = [np.mean([part.truth(case).probability.mean() for case in range(len(part.defects))]) for part in parts]
+    rng, order = np.random.default_rng(seed), np.argsort(severity)
+    dealt = np.concatenate([rng.permutation(count) for _ in range(0, len(parts), count)])
+    return [[parts[index] for index, fold in zip(order, dealt) if fold == own] for own in range(count)]
+
+
+def train(folder: Path | str, out: Path | str, options: Options) -> Weights:
+    """Write the weights of the fold that validates best. A run that was stopped goes on from its last epoch."""
+    folder, out = Path(folder), Path(out)
+    recipe, model = read_recipe(folder), registry.load("model", options.model)
+    start = None
+    if options.start:
+        given = None if options.start == "shipped" else options.start
+        start = find_weights(recipe.sensor, options.model, options.graph, given)[1]
+    graph = start.manifest.graph_builder if start else options.graph or model.graph_builder
+    builder, parts = registry.load("graph-builder", graph), read_parts(folder)
+    if len(parts) < max(2, options.folds):
+        raise InputError(folder, f"needs at least {max(2, options.folds)} simulated parts to hold one out; add cases")
+    if not out.parent.is_dir() or out.is_dir():
+        raise InputError(out, "cannot be written: give a file in a folder that exists")
+    folds = stratified_folds(parts, options.folds if options.folds > 1 else min(HELD_OUT, len(parts)), options.seed)
+    seen = [traits(part.layout) for part in parts]
+    ranges = {name: [min(t[name] for t in seen), max(t[name] for t in seen)] for name in seen[0]}
+    record = {"data": asdict(recipe), "parts": len(parts), "options": asdict(options)}
+    manifest = Manifest(recipe.sensor, options.model, graph, [c.name for c in parts[0].layout.channels], ranges)
+    run = hashlib.sha256(json.dumps(record).encode()).hexdigest()[:12]
+    checkpoints = [out.with_name(f".{out.name}.{run}.fold{fold}") for fold in range(options.folds)]
+    trained, scores = [], []
+    for held, checkpoint in zip(folds, checkpoints):
+        rest = [part for fold in folds if fold is not held for part in fold]
+        examples = (Examples(rest, builder, options.noise), Examples(held, builder, options.noise))
+        task = TrainingTask(
+            *examples, options.seed, options.epochs, options.minutes, options.patience, options.loss, start, checkpoint
+        )
+        trained.append(Weights(manifest, model.fit(task)))
+        scores.append(mean_f1(Locator(trained[-1]), held, options.seed))
+    best = int(np.argmax(scores))
+    record |= {"validation_f1": scores, "held_out": sorted(part.index for part in folds[best])}
+    record |= {"trained_on": [*(start.manifest.recipe["trained_on"] if start else []), asdict(recipe)]}
+    weights = replace(trained[best], manifest=replace(manifest, recipe=record))
+    weights.save(out)
+    for checkpoint in checkpoints:
+        checkpoint.unlink(missing_ok=True)
+    return weights

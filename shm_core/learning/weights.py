@@ -1,0 +1,57 @@
+"""A trained model's arrays, with a manifest of what they are good for."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from shm_core.errors import InputError
+from shm_core.learning.tensors import load_tensors, save_tensors
+from shm_core.records import Array, Layout
+
+FORMAT = 1
+MARGIN = 2.5  # how many times beyond the range of its training a model is still trusted
+
+
+@dataclass(frozen=True)
+class Manifest:
+    sensor: str
+    model: str
+    graph_builder: str
+    channels: list[str]
+    ranges: dict[str, list[float]]  # the least and greatest of each of `traits` in training
+    recipe: dict[str, Any] = field(default_factory=dict)  # data, seed, options and validation scores
+
+    def unfamiliar(self, layout: Layout) -> list[str]:
+        """The ways in which a test lies far outside the training data."""
+        return [
+            f"its {name} is {value:.3g}, against {self.ranges[name][0]:.3g} to {self.ranges[name][1]:.3g} in training"
+            for name, value in traits(layout).items()
+            if name in self.ranges and not self.ranges[name][0] / MARGIN <= value <= self.ranges[name][1] * MARGIN
+        ]
+
+
+@dataclass(frozen=True)
+class Weights:
+    manifest: Manifest
+    arrays: Mapping[str, Array]
+
+    def save(self, path: Path | str) -> None:
+        save_tensors(Path(path), self.arrays, {"format": FORMAT, "manifest": asdict(self.manifest)})
+
+    @classmethod
+    def load(cls, path: Path | str) -> "Weights":
+        arrays, notes = load_tensors(Path(path), FORMAT)
+        try:
+            return cls(Manifest(**notes["manifest"]), arrays)
+        except (KeyError, TypeError) as error:
+            raise InputError(path, "holds no weights that `shm train` wrote") from error
+
+
+def traits(layout: Layout) -> dict[str, float]:
+    """What a model could fail to carry over to. Size alone is not among them: it sees lengths in wall thicknesses."""
+    return {
+        "site spacing in wall thicknesses": layout.sites.spacing / layout.thickness,
+        "measured area in squared wall thicknesses": float(layout.sites.areas.sum()) / layout.thickness**2,
+        "nominal strain": layout.nominal_strain,
+    }
