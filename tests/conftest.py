@@ -27,6 +27,15 @@ def private_history(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def damaged_result():
+    """The bundled example, inspected."""
+    from shm_core import pipeline, registry
+    from shm_core.inspection import read_inspection
+
+    return pipeline.inspect(read_inspection(registry.load("sensor", "dic").example))
+
+
+@pytest.fixture(scope="session")
 def shm():
     """Run the installed command, as a user would."""
 

@@ -7,4 +7,6 @@ from shm_core.hookspecs import Plugin, hookimpl
 def register_graph_builders() -> list[Plugin]:
     return [
         Plugin("residual", "Measured minus predicted, on a coarse surface graph.", "shm_graphs.residual:ResidualGraph"),
+        Plugin("nearest", "Published baseline: raw fields on volume and surface nodes.", "shm_graphs.raw:NearestGraph"),
+        Plugin("neighbours", "Published baseline: raw fields, averaged, no edges.", "shm_graphs.raw:NeighbourMeans"),
     ]

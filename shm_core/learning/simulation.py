@@ -12,7 +12,7 @@ from shm_core.diagnosis.compare import Comparison
 from shm_core.diagnosis.scan import Scan
 from shm_core.diagnosis.sites import inspected_sites
 from shm_core.diagnosis.views import make_view
-from shm_core.records import Array, DamageMap, Defect, Pose, Sites
+from shm_core.records import Array, DamageMap, Defect, Measurement, Pose, Sites
 from shm_core.twin import Twin
 from shm_core.twin.structure import Variation
 
@@ -32,9 +32,12 @@ class Bench:
     @classmethod
     def simulated(cls, twin: Twin, sensor: str, rng: np.random.Generator) -> "Bench":
         """With a layout and noise that are typical of the sensor."""
-        plugin = registry.load("sensor", sensor)
-        measurement = plugin.simulate(twin, rng)
-        view = make_view(sensor, plugin, measurement, TYPICAL_POSE, twin)
+        return cls.of(twin, sensor, registry.load("sensor", sensor).simulate(twin, rng), rng)
+
+    @classmethod
+    def of(cls, twin: Twin, sensor: str, measurement: Measurement, rng: np.random.Generator) -> "Bench":
+        """With the layout and noise of a `measurement` under no load."""
+        view = make_view(sensor, registry.load("sensor", sensor), measurement, TYPICAL_POSE, twin)
         values = view.observation.values + view.read(twin.respond().displacement[None])[0]
         view = replace(view, observation=replace(view.observation, values=values))
         return cls(Comparison(twin, [view]), rng, str(measurement.quality.get("condition", "typical")))

@@ -59,9 +59,9 @@ def train(folder: Path | str, out: Path | str, options: Options) -> Weights:
     folds = stratified_folds(parts, options.folds if options.folds > 1 else min(HELD_OUT, len(parts)), options.seed)
     seen = [traits(part.layout) for part in parts]
     ranges = {name: [min(t[name] for t in seen), max(t[name] for t in seen)] for name in seen[0]}
-    record = {"data": asdict(recipe), "parts": len(parts), "options": asdict(options)}
+    data = {"data": asdict(recipe), "parts": parts[-1].index + 1}
     manifest = Manifest(recipe.sensor, options.model, graph, [c.name for c in parts[0].layout.channels], ranges)
-    run = hashlib.sha256(json.dumps(record).encode()).hexdigest()[:12]
+    run = hashlib.sha256(json.dumps([data, len(parts), asdict(options)]).encode()).hexdigest()[:12]
     checkpoints = [out.with_name(f".{out.name}.{run}.fold{fold}") for fold in range(options.folds)]
     trained, scores = [], []
     for held, checkpoint in zip(folds, checkpoints):
@@ -73,8 +73,9 @@ def train(folder: Path | str, out: Path | str, options: Options) -> Weights:
         trained.append(Weights(manifest, model.fit(task)))
         scores.append(mean_f1(Locator(trained[-1]), held, options.seed))
     best = int(np.argmax(scores))
-    record |= {"validation_f1": scores, "held_out": sorted(part.index for part in folds[best])}
-    record |= {"trained_on": [*(start.manifest.recipe["trained_on"] if start else []), asdict(recipe)]}
+    data["held_out"] = sorted(part.index for part in folds[best])
+    earlier = start.manifest.recipe.get("trained_on", []) if start else []
+    record = {"options": asdict(options), "validation_f1": scores, "trained_on": [*earlier, data]}
     weights = replace(trained[best], manifest=replace(manifest, recipe=record))
     weights.save(out)
     for checkpoint in checkpoints:

@@ -1,0 +1,44 @@
+"""`shm plan`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+
+def plan(
+    twin: Annotated[Path, Argument(help="The twin file.")],
+    noise: Annotated[
+        str, Option(help="Of one reading after averaging, in the sensor's unit or with one: for DIC, u, as '0.2 um'.")
+    ],
+    force: Annotated[str | None, Option(help="In N, or with a unit.")] = None,
+    displacement: Annotated[str | None, Option(help="In mm, or with a unit; in place of --force.")] = None,
+    span: Annotated[str | None, Option(help="Between a beam's rollers.")] = None,
+    sensor: Annotated[str, Option(help="The sensor to plan for.")] = "dic",
+    trials: Annotated[int, Option(min=20, max=5000, help="Simulated voids behind the curve.")] = 120,
+    seed: Annotated[int, Option(min=0)] = 0,
+    out: Annotated[Path, Option(help="The folder for plan.json and plan.html.")] = Path("shm-out"),
+) -> None:
+    """Before a test, see what it could find."""
+    import numpy as np
+
+    from shm_core.errors import ShmError
+    from shm_core.learning import planning
+    from shm_core.report.planning import write_plan
+    from shm_core.settings import validate
+    from shm_core.twin import Load, Twin, read_twin
+
+    spec = read_twin(twin)
+    load = validate(Load, {"force": force, "displacement": displacement, "span": span}, twin, "load")
+    try:
+        spec.geometry.check_load(load)
+    except ValueError as error:
+        raise ShmError(f"{twin}: {error}") from error
+    part = Twin(spec, load)
+    coverage, curve = planning.plan(part, sensor, noise, trials, seed)
+    write_plan(out, part.part, coverage, curve)
+    typer.echo(f"Simulated, for {coverage.reference}:")
+    typer.echo(f"  smallest side found: typically {np.median(coverage.smallest):.1f} mm")
+    typer.echo(f"At any depth and place: a90 {curve.a90:.1f} mm, a90/95 {curve.a90_95:.1f} mm")
+    typer.echo(f"Report: {out / 'plan.html'}")
