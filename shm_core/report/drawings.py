@@ -11,6 +11,7 @@ from shm_core.report.geometry import Skin, footprint
 from shm_core.report.pages import render
 from shm_core.report.plots import FieldMaps, rgb
 from shm_core.report.views import View
+from shm_core.report.wording import reaches_the_back
 
 INSPECTED, BLIND = "#cfe3f2", "#8d8468"
 FLUSH = 0.01  # mm: a defect this near to a face is open to it
@@ -22,7 +23,8 @@ def face_view(result: Result, width: int, back: bool = False) -> Markup:
     view = View.facing(part.nodes, width, 190, back)
     maps = FieldMaps(coverage.sites.positions, part, width=width, view=view)
     blind = ~np.isfinite(coverage.smallest)
-    *ground, surround = maps.layers(blind, rgb([INSPECTED, BLIND]))
+    unseen = back & ~reaches_the_back(part, coverage.sites)
+    *ground, surround = maps.layers(np.where(unseen, 2, blind), rgb([INSPECTED, BLIND]))
     key = {"inspected": swatch(fill=INSPECTED), "not inspected": swatch(class_="unmeasured")}
     if blind.any():
         key["measured, but too little signal"] = swatch(fill=BLIND)

@@ -19,7 +19,7 @@ def evidence_blocks(result: Result) -> list[str]:
     fitted = diagnosis.verified and bool(defects)
     blocks = [
         "A residual is measured minus predicted, with rigid motion removed and the test's adjustments applied. "
-        f"What is left unexplained is {number(diagnosis.misfit)} times the noise; about 1 means that all is explained."
+        f"The root mean square of what is left is {diagnosis.misfit:.2f} times the estimated noise."
     ]
     if fitted:
         blocks.append(

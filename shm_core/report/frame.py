@@ -56,10 +56,11 @@ class Axis:
             powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
             values = [m * 10.0**p for p in powers for m in ((1, 2, 5) if high < 1000 * low else (1,))]
             return {at: number(at) for at in values if low <= at <= high}
-        least = (high - low) / max(most, 2.5)
-        power = 10.0 ** math.floor(math.log10(least))
-        factor = next((m for m in (1, 2, 5) if m * power >= least), 10)
-        return {at: number(at, 8) for at in _multiples(factor * power, low, high)}
+        power = 10.0 ** math.floor(math.log10((high - low) / 20))
+        choices = [_multiples(factor * power, low, high) for factor in (100, 50, 20, 10, 5, 2, 1)]
+        enough = [values for values in choices if len(values) > 1]
+        values = max((values for values in enough if len(values) <= most + 0.5), key=len, default=enough[0])
+        return {at: number(at, 8) for at in values}
 
 
 def _multiples(step: float, low: float, high: float) -> list[float]:

@@ -1,5 +1,6 @@
 """report.html: the verdict first, then the evidence, then all that is needed to repeat the run."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -120,15 +121,19 @@ def _changes(result: Result) -> list[str]:
 
 
 def _quality(result: Result) -> list[str]:
-    blocks: list[str] = []
+    blocks = ["Here and under Registration, a length with no unit is in mm."]
     for survey in result.surveys:
         valid = survey.measurement.valid
         facts: dict[str, Any] = {"sensor": survey.sensor, "valid points": f"{valid.sum():,} of {len(valid):,}"}
         for evidence in result.diagnosis.evidence:
             if evidence.sensor == survey.sensor:
                 facts["noise of one reading (standard deviation)"] = noise_sentence(evidence)
-        blocks.append(table((), (facts | dict(survey.measurement.quality)).items()))
+        blocks.append(table((), (facts | _in_words(survey.measurement.quality)).items()))
     return blocks
+
+
+def _in_words(figures: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.replace("_", " "): value for name, value in figures.items()}
 
 
 def _registration(survey: Survey) -> list[str]:
@@ -144,7 +149,7 @@ def _registration(survey: Survey) -> list[str]:
         ("error in place (standard deviation)", ", ".join(shifts)),
         ("error in turn (standard deviation)", f"{number(np.degrees(pose.turn_error), 2)}°"),
         *(("doubt", doubt) for doubt in pose.doubts),
-        *pose.details.items(),
+        *_in_words(pose.details).items(),
         ("matrix, sensor to twin", tag("pre", matrix)),
     ]
     return [table((), facts)]
@@ -153,14 +158,14 @@ def _registration(survey: Survey) -> list[str]:
 def _adjustments(result: Result) -> list[str]:
     if not result.diagnosis.adjustments:
         return ["None were fitted."]
-    rows = [
-        [a.name, *(f"{number(value, 2)} {a.unit}" for value in (a.value, a.error, a.allowed))]
-        for a in sorted(result.diagnosis.adjustments, key=lambda a: -abs(a.value) / (a.allowed or 1))
-    ]
+    rows = []
+    for fit in sorted(result.diagnosis.adjustments, key=lambda fit: -abs(fit.value) / (fit.allowed or 1)):
+        decimals = 1 - int(np.floor(np.log10(np.clip(fit.allowed, 1e-9, 1))))
+        rows.append([fit.name, plus_minus(fit.value, fit.error, decimals), f"{fit.allowed:.{decimals}f}", fit.unit])
     return [
-        "No test matches its drawing exactly. These departures were fitted along with the damage; the largest, "
-        "for what is usual, come first. The error and the usual size are standard deviations.",
-        table(["Departure", "Fitted", "Error", "Usual size"], rows),
+        "No test matches its drawing exactly. These departures were fitted along with the damage. "
+        "Those that are largest beside their usual size, a standard deviation, come first.",
+        table(["Departure", "Fitted, with its 95% interval", "Usual size", "Unit"], rows),
     ]
 
 
@@ -189,7 +194,11 @@ def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
             value = dict(enumerate(value, 1))
         if isinstance(value, dict):
             nested = {k: v for k, v in value.items() if _holds_table(v)}
-            own = [f"{k} = {v}" for k, v in value.items() if k not in nested and v not in (None, [])]
+            own = [
+                f"{k} = {json.dumps(v, ensure_ascii=False)}"
+                for k, v in value.items()
+                if k not in nested and v not in (None, [])
+            ]
             yield from [(name, ", ".join(own))] * bool(own)
             yield from _flattened(nested, f"{name}.")
         elif value not in (None, []):

@@ -16,4 +16,5 @@ def write_outputs(result: Result, folder: Path | str) -> None:
     with staged(folder) as stage:
         write_json(stage / "result.json", as_json(result))
         damage_mesh(result).save(stage / "damage.vtu")
-        (stage / "report.html").write_text(inspection_page(result), encoding="utf-8")
+        # An input file's name need not be valid Unicode.
+        (stage / "report.html").write_text(inspection_page(result), encoding="utf-8", errors="backslashreplace")

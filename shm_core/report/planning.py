@@ -34,7 +34,7 @@ def write_plan(folder: Path | str, part: Part, coverage: Coverage, curve: Detect
         "Found nine times in ten (a90)": _size(curve.a90),
         "The same, with 95% confidence (a90/95)": _size(curve.a90_95),
         "Smallest detectable": wording.detectability(coverage),
-        "To be inspected": f"{wording.percent(coverage.share)} of the face between the contact zones",
+        "To be inspected": wording.inspected(part, coverage),
     }
     trials = (
         f"Fitted by logistic regression on log size to {len(curve.sizes):,} simulated trials, each a hit or a miss."

@@ -16,7 +16,6 @@ from shm_core.records import Array, Defect, Part
 from shm_core.report.frame import DAY, FULL, HALF, LEFT, RIGHT, THIRD, Axis, Frame, legend, tag, trace
 from shm_core.report.geometry import face_outline, footprint
 from shm_core.report.views import View
-from shm_core.report.wording import number
 
 __all__ = ["FULL", "HALF", "THIRD", "FieldMaps", "Series", "line_plot", "rgb", "spread"]
 
@@ -97,9 +96,6 @@ def rgb(colours: Iterable[str]) -> Array:
 
 def _colour_bar(anchors: Sequence[str], axis: Axis) -> Markup:
     ticks = [tag("span", text, style=f"left:{axis.share(at):.1%}") for at, text in axis.ticks(5).items()]
-    ticks = (
-        ticks if len(ticks) > 1 else [tag("span", number(axis.start)), tag("span", number(axis.end), style="left:100%")]
-    )
     bar = tag("div", *ticks, style=f"background:linear-gradient(90deg,{','.join(anchors)})")
     return tag("div", bar, axis.label, class_="colour-bar")
 

@@ -38,7 +38,7 @@ class View:
         flip = -1 if back else 1
         if np.ptp(points[:, 1]) > 1.2 * np.ptp(points[:, 0]):
             return cls.around(points, (1, 0), (1, -flip), width, tallest)
-        return cls.around(points, (0, 1), (1, flip), width, tallest)
+        return cls.around(points, (0, 1), (flip, 1), width, tallest)
 
     def pixels(self, points: Array) -> Array:
         return self.frame.pixels(points[..., self.axes[0]], points[..., self.axes[1]])

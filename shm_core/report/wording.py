@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from datetime import datetime
 
-from shm_core.records import Change, Coverage, Finding, Result
+from shm_core.records import Array, Change, Coverage, Finding, Part, Result, Sites
 from shm_core.report.document import Z95, coverage_figures
 
 SIMULATED = "The data are simulated: no real part was measured."
@@ -114,9 +114,19 @@ def scope(result: Result) -> dict[str, str]:
     diagnosis = result.diagnosis
     return {
         "Looked for": ", ".join(diagnosis.looked_for),
-        "Inspected": f"{percent(diagnosis.coverage.share)} of the face between the contact zones",
+        "Inspected": inspected(result.part, diagnosis.coverage),
         "Smallest detectable": detectability(diagnosis.coverage),
     }
+
+
+def inspected(part: Part, coverage: Coverage) -> str:
+    text = f"{percent(coverage.share)} of the face between the contact zones"
+    return text if reaches_the_back(part, coverage.sites).all() else f"{text}; only the wall directly beneath it"
+
+
+def reaches_the_back(part: Part, sites: Sites) -> Array:
+    """Whether the wall under each site is the part's whole depth, as it is not over a tube's bore."""
+    return sites.positions[:, 2] - part.nodes[:, 2].min() < 1.05 * sites.thickness
 
 
 def detectability(coverage: Coverage) -> str:

@@ -95,7 +95,7 @@ def test_users_text_stays_text(show, result):
             surveys=(replace(survey, measurement=replace(survey.measurement, quality={HOSTILE: HOSTILE})),),
             diagnosis=diagnosis,
             changes=(Change(HOSTILE, "new", 0, None, None),),
-            provenance={"inputs": {HOSTILE: "00"}, "settings": {HOSTILE: [HOSTILE]}},
+            provenance={"inputs": {HOSTILE: "00", "Tr\udce4ger.csv": "01"}, "settings": {HOSTILE: [HOSTILE]}},
         )
     )
     assert page.title() == page.locator("h1").inner_text() == f"Inspection of {HOSTILE}"

@@ -30,6 +30,13 @@ def test_intact_says_what_was_looked_for_and_what_could_have_been_missed(make_re
     assert "none in under 1% of the inspected area; elsewhere 2.1 mm at worst" in text
 
 
+def test_a_tube_is_inspected_only_in_its_near_wall(result, make_result):
+    tube = {"shape": "beam", "length": 80, "height": 20, "thickness": 20, "wall": 3}
+    hollow = make_result((), tube, {"force": 1000.0, "span": 60.0}, element_size=2.5)
+    assert "only the wall directly beneath" in terminal_summary(hollow)
+    assert "only the wall" not in terminal_summary(result)
+
+
 def test_cautions_reasons_and_history_are_stated(result):
     [survey], [finding] = result.surveys, result.diagnosis.findings
     when = result.occasion.measured_at
