@@ -16,7 +16,7 @@ Method = Literal["barycentric", "three-nearest"]
 
 NEIGHBOURS = 16
 # In units of the points' spacing: a lost point or two is bridged, and anything wider is a gap.
-LONGEST_SIDE, FILL_REACH = 2.5, 3.0
+LONGEST_SIDE, FILL_REACH = 3.1, 3.0
 
 
 class Status(IntEnum):
@@ -75,7 +75,7 @@ def map_to_nodes(points: Array, surface: Surface, method: Method = "barycentric"
         filling = _rows(weights * solvable[:, None], near, shape)
     status[filling.sum(axis=1) > 0.5] = Status.FILLED
     status[measured] = Status.MEASURED
-    surrounded = _surrounded(flat[near] - places[:, None], gaps <= 2 * spacing)
+    surrounded = _surrounded(flat[near] - places[:, None], gaps <= LONGEST_SIDE / 2 * spacing)
     return NodeMapping(nodes, status, surrounded, direct + filling)
 
 

@@ -27,7 +27,7 @@ class Edges:
         touching = surface.contact[surface.border[owner]]
         sides = np.hstack([np.isclose(self.middles, self.low), np.isclose(self.middles, self.high)]).T
         # The sides that lie wholly in a grip or beyond a support, and which a test therefore seldom shows.
-        self.held: Array = sides[[touching[side].all() for side in sides]].any(axis=0)
+        self.held = sides[[touching[side].all() for side in sides]].sum(axis=0) > 0
 
     @property
     def extent(self) -> float:

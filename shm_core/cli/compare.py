@@ -1,0 +1,27 @@
+"""`shm compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from shm_core.inspection import read_inspection
+from shm_core.validation import summary, validate_twin, write_validation
+
+
+def compare(
+    inspection: Annotated[Path, Argument(help="Of a sound part.")] = Path("inspection.toml"),
+    sensor: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Repeat it for several. Default: all in the file.")
+    ] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="For compare.html, .json and -nodes.csv.")] = Path("shm-out"),
+    three_nearest: Annotated[
+        bool, Option("--three-nearest", help="Map to the nodes by the published method, not by a triangulation.")
+    ] = False,
+) -> None:
+    """Set a measurement beside its twin: fields, residuals, coverage, best-fit modulus and grip misalignment."""
+    chosen = read_inspection(inspection, sensor or ())
+    validation = validate_twin(chosen, "three-nearest" if three_nearest else "barycentric")
+    write_validation(validation, out)
+    typer.echo(f"{summary(validation)}\n\nPictures: {out / 'compare.html'}")

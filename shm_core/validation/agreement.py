@@ -1,0 +1,117 @@
+"""The fields, the coverage and the fitted departures that `shm compare` shows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shm_core import pipeline
+from shm_core.alignment import local_slopes, measured_points, measured_vectors
+from shm_core.inspection import Inspection
+from shm_core.mapping import Method, NodeMapping, Status, map_to_nodes
+from shm_core.records import Adjustment, Array, Evidence, Measurement, Part, Survey
+from shm_core.twin import Twin
+from shm_core.twin.twin import COMPLIANCE
+
+STRAIN_WINDOW = 21  # readings: a disc about five across
+
+
+@dataclass(frozen=True)
+class Field:
+    """One quantity at each reading. The prediction includes the fitted departures, and neither has rigid motion."""
+
+    name: str
+    unit: str
+    measured: Array
+    predicted: Array
+    noise: float | None = None  # standard deviation of one reading
+
+    @property
+    def residual(self) -> Array:
+        return self.measured - self.predicted
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """One sensor beside the twin."""
+
+    survey: Survey
+    positions: Array  # (m, 3) of the readings in `fields`
+    fields: tuple[Field, ...]
+    mapping: NodeMapping
+    at_nodes: dict[str, Array]  # each channel as it was measured, along the twin's axes
+    coverage: dict[str, float | int | None]
+
+
+@dataclass(frozen=True)
+class Validation:
+    asset: str
+    part: Part
+    method: Method
+    agreements: tuple[Agreement, ...]
+    adjustments: tuple[Adjustment, ...]  # the largest, for what is usual, first
+    stated_modulus: float
+    modulus: tuple[float, float] | None  # best fit and standard deviation; None where the test cannot show it
+
+
+def validate_twin(inspection: Inspection, method: Method = "barycentric") -> Validation:
+    """Fit the twin, as drawn and with any modulus, to the inspection's measurements."""
+    twin, surveys = pipeline.survey(inspection)
+    # Subtracting a baseline would hide the very errors of the twin that are looked for.
+    comparison = pipeline.compare(
+        twin, [replace(s, measurement=replace(s.measurement, baseline=None)) for s in surveys]
+    )
+    match = comparison.settle(comparison.as_drawn, loose=True)
+    adjustments = comparison.adjustments(match)
+    agreements = [_agreement(*pair, twin, method) for pair in zip(surveys, comparison.evidence(match))]
+    stated = inspection.twin.material.youngs_modulus
+    compliance = next(adjustment for adjustment in adjustments if adjustment.name == COMPLIANCE)
+    modulus, softness = None, 1 + compliance.value
+    if inspection.load.force and softness > 3 * compliance.error:
+        modulus = stated / softness, stated * compliance.error / softness**2
+    ranked = sorted(adjustments, key=lambda adjustment: -abs(adjustment.value) / adjustment.allowed)
+    return Validation(inspection.asset, twin.part, method, tuple(agreements), tuple(ranked), stated, modulus)
+
+
+def _agreement(survey: Survey, evidence: Evidence, twin: Twin, method: Method) -> Agreement:
+    points = measured_points(survey.measurement)
+    mapping = map_to_nodes(points, twin.surface, method)
+    at_nodes = {name: mapping(values) for name, values in _along_twin_axes(survey.measurement).items()}
+    coverage = _coverage(mapping, twin.part.nodes[mapping.nodes], points)
+    return Agreement(survey, evidence.positions, _fields(evidence), mapping, at_nodes, coverage)
+
+
+def _fields(evidence: Evidence) -> tuple[Field, ...]:
+    """The sensor's channels and, where they are displacements, the strains along x and y."""
+    # A displacement's mean says only where the twin is held.
+    means = evidence.fitted.mean(axis=0) * [channel.axis is not None for channel in evidence.channels]
+    measured, fitted = evidence.measured - means, evidence.fitted - means
+    fields = [
+        Field(channel.name, channel.unit, measured[:, k], fitted[:, k], float(evidence.noise[k]))
+        for k, channel in enumerate(evidence.channels)
+    ]
+    for channel, field in zip(evidence.channels, tuple(fields)):
+        if channel.axis in (0, 1) and channel.unit == "mm":
+            both = np.column_stack([field.measured, field.predicted])
+            slopes = local_slopes(evidence.positions, both, evidence.positions, STRAIN_WINDOW)[:, channel.axis]
+            fields.append(Field(f"strain {2 * 'xy'[channel.axis]}", "µm/m", 1e6 * slopes[:, 0], 1e6 * slopes[:, 1]))
+    return tuple(fields)
+
+
+def _along_twin_axes(measurement: Measurement) -> dict[str, Array]:
+    values, vectors = measurement.values[measurement.valid], measured_vectors(measurement)
+    return {
+        channel.name: vectors[:, channel.axis] if channel.axis is not None and vectors.any() else values[:, k]
+        for k, channel in enumerate(measurement.channels)
+    }
+
+
+def _coverage(mapping: NodeMapping, nodes: Array, points: Array) -> dict[str, float | int | None]:
+    """The count of each status over the measured length of the face, edges included, and two shares."""
+    along = int(np.ptp(nodes, axis=0).argmax())
+    spanned = (nodes[:, along] >= points[:, along].min()) & (nodes[:, along] <= points[:, along].max())
+    measured = mapping.status == Status.MEASURED
+    counts = {status.name.lower(): int((mapping.status[spanned] == status).sum()) for status in Status}
+    return counts | {
+        f"interpolated_{name}": float(measured[among].mean()) if among.any() else None
+        for name, among in (("inside_area", mapping.surrounded), ("with_edges", spanned))
+    }

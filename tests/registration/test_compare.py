@@ -1,0 +1,84 @@
+import csv
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from shm_core.inspection import read_inspection
+from shm_core.twin import Load, Twin, TwinSpec
+from shm_core.validation import figures, summary, validate_twin
+from shm_dic.synthetic import write_inspection
+
+WIDTH, THICKNESS, MODULUS, FORCE = 16, 3, 70_000, 6000
+
+
+def strip(modulus, load):
+    geometry = {"shape": "plate", "length": 100, "width": WIDTH, "thickness": THICKNESS, "grip_length": 20}
+    material = {"youngs_modulus": modulus, "poissons_ratio": 0.33}
+    spec = {"geometry": geometry, "material": material, "analysis": {"element_size": 2}}
+    return Twin(TwinSpec.model_validate(spec), load)
+
+
+def simulate(folder, share=1.0, load=None, **options):
+    """An inspection of a strip whose modulus is a `share` of its twin's."""
+    load, rng = load or Load(force=FORCE), np.random.default_rng(0)
+    twin, actual = strip(MODULUS, load), strip(share * MODULUS, load)
+    return write_inspection(folder, twin, [], rng, frames=(3, 3), departure=0, actual=actual, **options)
+
+
+def test_the_command_finds_the_modulus_and_the_strain_of_a_plain_strip(shm, tmp_path):
+    done = shm("compare", cwd=simulate(tmp_path, 0.95, asset="<b>A & B").parent)
+    assert done.returncode == 0, done.stderr
+    assert "Best-fit modulus" in done.stdout and "grip tilt about x" in done.stdout and "unusual" not in done.stdout
+    found = json.loads((tmp_path / "shm-out/compare.json").read_text())
+    modulus, [seen] = found["youngs_modulus"], found["measurements"]
+    assert modulus["best_fit"] == pytest.approx(0.95 * MODULUS, abs=3 * modulus["error"])
+    assert modulus["error"] < 0.01 * MODULUS
+    strain = FORCE / (WIDTH * THICKNESS * 0.95 * MODULUS)
+    assert seen["fields"]["strain yy"]["predicted_rms"] == pytest.approx(1e6 * strain, rel=0.01)
+    assert seen["fields"]["strain xx"]["predicted_rms"] == pytest.approx(0.33e6 * strain, rel=0.05)
+    assert seen["fields"]["v"]["residual_rms"] < 1e-3
+    assert seen["coverage"]["interpolated_inside_area"] >= 0.98 > seen["coverage"]["interpolated_with_edges"] > 0.6
+
+    rows = list(csv.DictReader((tmp_path / "shm-out/compare-nodes.csv").read_text().splitlines()))
+    assert {row["dic_status"] for row in rows if not row["dic_v"]} == {"not_inspected"}
+    y, v = np.array([(row["y"], row["dic_v"]) for row in rows if row["dic_v"]], float).T
+    assert np.polyfit(y, v, 1)[0] == pytest.approx(strain, rel=0.02)
+    page = (tmp_path / "shm-out/compare.html").read_text(encoding="utf-8")
+    assert "<b>A" not in page and all(f"v, {kind}" in page for kind in ("measured", "predicted", "residual"))
+
+
+def test_a_tilted_grip_is_measured(tmp_path):
+    inspection, tilt = read_inspection(simulate(tmp_path)), 1.5e-3
+    # Turning one end of a beam that is fixed at both bends it into a cubic.
+    for path in tmp_path.glob("loaded/*.csv"):
+        header, table = path.read_text().splitlines()[0], np.loadtxt(path, delimiter=",", skiprows=1)
+        along = (table[:, 1] + 30) / 60
+        table[:, 3] -= tilt * 60 * (along**3 - along**2)
+        table[:, 4] += tilt * table[:, 0] * (3 * along**2 - 2 * along)
+        np.savetxt(path, table, "%.8g", ",", header=header, comments="")
+    fitted = {adjustment.name: adjustment.value for adjustment in validate_twin(inspection).adjustments}
+    assert fitted["grip tilt about z"] == pytest.approx(tilt, rel=0.25)
+    assert abs(fitted["grip tilt about x"]) < 0.3 * tilt
+
+
+def test_a_twin_of_another_material_is_called_wrong(tmp_path):
+    validation = validate_twin(read_inspection(simulate(tmp_path, 1.6)), "three-nearest")
+    assert validation.modulus[0] == pytest.approx(1.6 * MODULUS, rel=0.02)
+    assert "unusual compliance" in summary(validation)
+    assert figures(validation)["measurements"][0]["coverage"]["mapping"] == "three-nearest"
+
+
+def test_an_imposed_displacement_shows_no_modulus(tmp_path):
+    validation = validate_twin(read_inspection(simulate(tmp_path, load=Load(displacement=0.1))))
+    assert figures(validation)["youngs_modulus"]["best_fit"] is None
+    assert "does not show the modulus" in summary(validation)
+
+
+def test_a_really_measured_aluminium_tube_has_about_its_modulus(shared):
+    inspection = read_inspection(shared / "real/beam/tube-4000/inspection.toml")
+    analysis = inspection.twin.analysis.model_copy(update={"element_size": 2.5})
+    validation = validate_twin(replace(inspection, twin=inspection.twin.model_copy(update={"analysis": analysis})))
+    assert validation.modulus[0] == pytest.approx(69_000, rel=0.1)
+    assert figures(validation)["measurements"][0]["fields"]["v"]["mean_difference"] < 0.05
