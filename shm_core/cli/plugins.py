@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -108,6 +109,9 @@ def new(
 @app.command()
 def check(
     name: Annotated[str, typer.Argument(help="A plugin's or a distribution's name.", autocompletion=_names)],
+    inspection: Annotated[
+        Path | None, typer.Option(help="An inspection that uses this sensor or registration, to try it on real files.")
+    ] = None,
 ) -> None:
     """Run the conformance kit on a plugin."""
     from shm_core import testing
@@ -118,14 +122,15 @@ def check(
     faults = [p for p in problems if p.distribution == name or (p.contested and p.contested[1] == name)]
     if not chosen and not faults:
         raise registry.unknown("plugin", name, _names())
-    failures = len(faults)
+    statuses = Counter(failed=len(faults))
     for fault in faults:
         typer.echo(f"FAILED  {fault}")
     for offer in chosen:
         typer.echo(offer)
-        for outcome in testing.check(offer.kind, offer.plugin.name):
+        for outcome in testing.check(offer.kind, offer.plugin.name, inspection):
             typer.echo(f"  {outcome}")
-            failures += outcome.status == "failed"
-    if failures:
-        raise ShmError(f"{name} failed {failures} of its checks")
-    typer.echo(f"{name} conforms.")
+            statuses[outcome.status] += 1
+    tally = f"{name}: {statuses['passed']} passed, {statuses['failed']} failed, {statuses['skipped']} skipped"
+    if statuses["failed"]:
+        raise ShmError(tally)
+    typer.echo(tally)

@@ -9,6 +9,14 @@ from shm_core.hookspecs import API_VERSION, KINDS, NAME
 from shm_core.scaffold.rendering import TEMPLATES, write_new
 
 MAX_NAME = 30
+_SUMMARIES = {
+    "sensor": "Displacements along y of targets on the face.",
+    "registration": "A fixture that holds the part at a known place.",
+    "graph-builder": "Each site joined to its nearest neighbours.",
+    "model": "A graph network with one round of messages.",
+    "metric": "The Brier score.",
+    "store": "One JSON file for each inspection.",
+}
 
 
 def write_plugin(kind: str, name: str, parent: Path) -> Path:
@@ -32,6 +40,7 @@ def write_plugin(kind: str, name: str, parent: Path) -> Path:
         "name": name,
         "module": module,
         "class": f"{name}-{kind}".title().replace("-", ""),
+        "summary": _SUMMARIES[kind],
         "api_version": API_VERSION,
     }
     files = {}
