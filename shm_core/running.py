@@ -61,7 +61,7 @@ def run(
         planned,
         model=model,
         graph=graph,
-        weights=None if weights is None else Path(weights),
+        weights=weights,
         verify=verify,
         known=known,
         baseline=earlier,
@@ -70,7 +70,7 @@ def run(
     origin = {"readings": readings, "baseline": earlier and readings_of(earlier), "known_defects": len(known)}
     result = replace(result, provenance={**result.provenance, **origin})
     if history is not None and is_tracked(result):
-        result = _with_changes(result, past.previous)
+        result = _with_changes(result, past)
 
     if out is not None:
         archive.write_folder(result, out)
@@ -136,10 +136,16 @@ def _known(past: Past, inspection: Inspection) -> tuple[Defect, ...]:
     return tracking.known_defects(past.previous, past.accepted)
 
 
-def _with_changes(result: Result, previous: Result | None) -> Result:
-    reasons = (*result.diagnosis.reasons, *(tracking.remarks(previous, result) if previous else ()))
-    diagnosis = replace(result.diagnosis, reasons=reasons)
-    return replace(result, diagnosis=diagnosis, changes=tracking.follow(previous, result))
+def _with_changes(result: Result, past: Past) -> Result:
+    diagnosis, changes = result.diagnosis, tracking.follow(past.previous, result)
+    unseen = [change.label for change in changes if change.status == "not inspected" and change.label in past.accepted]
+    if unseen and diagnosis.verdict == "intact":
+        reason = f"Nothing was found, but this test could not show the part's known damage ({', '.join(unseen)})."
+        return _with_changes(
+            replace(result, diagnosis=replace(diagnosis, verdict="inconclusive", reasons=(reason,))), past
+        )
+    remarks = tracking.remarks(past.previous, result) if past.previous else ()
+    return replace(result, diagnosis=replace(diagnosis, reasons=(*diagnosis.reasons, *remarks)), changes=changes)
 
 
 def _record(store: Any, result: Result, out: Path | str | None) -> None:

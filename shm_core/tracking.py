@@ -17,7 +17,6 @@ from shm_core.records import Change, Defect, Finding, Result
 from shm_core.remounting import Mounting, find_mounting, nearest
 
 DEVIATIONS = 3.0  # of the difference between two sizings, beyond which it is growth
-SIZING_FLOOR = 0.02  # share of a size by which the twin itself may err from one mounting to the next
 
 Sizing = tuple[Finding, datetime]
 
@@ -27,28 +26,27 @@ def has_grown(earlier: Finding, later: Finding) -> bool:
     sizes = np.array([[finding.volume, *finding.defect.extent] for finding in (earlier, later)])
     errors = np.array([[f.volume_error, *(f.size_error or [None] * 3)] for f in (earlier, later)], float)
     rise = sizes[1] - sizes[0]
-    beyond = rise > DEVIATIONS * np.linalg.norm(np.hypot(errors, SIZING_FLOOR * sizes), axis=0)
+    beyond = rise > DEVIATIONS * np.hypot(*errors)
     comparable = earlier.defect.outline == later.defect.outline and rise[0] > 0
     return bool(beyond[0] or (comparable and beyond[1:].any()))
 
 
 def follow(previous: Result | None, result: Result) -> tuple[Change, ...]:
     """What has become of each defect of `previous`, and then what is new."""
-    findings = _measured(result)
     changes = []
     if previous is not None:
         mounting = remounting(previous, result)
         for change in previous.changes:
             sizings = [(mounting.move(finding), when) for finding, when in _sizings(previous, change)]
-            changes.append(_continue(change.label, sizings, findings, result))
-    unclaimed = [index for index in findings if index not in {change.finding for change in changes}]
+            changes.append(_continue(change, sizings, result))
+    unclaimed = sorted(set(range(len(_measured(result)))) - {change.finding for change in changes})
     labels = _fresh_labels(change.label for change in changes)
     return (*changes, *(Change(label, "new", index, None, None) for index, label in zip(unclaimed, labels)))
 
 
 def remounting(previous: Result, result: Result) -> Mounting:
     earlier = [_sizings(previous, change)[-1][0] for change in previous.changes]
-    return find_mounting(earlier, list(_measured(result).values()), previous, result)
+    return find_mounting(earlier, _measured(result), previous, result)
 
 
 def remarks(previous: Result, result: Result) -> tuple[str, ...]:
@@ -56,13 +54,13 @@ def remarks(previous: Result, result: Result) -> tuple[str, ...]:
     mounting, cycles = remounting(previous, result), (previous.occasion.cycles, result.occasion.cycles)
     notes = []
     if mounting.turned:
-        notes.append("its defects match the earlier ones only if the part was mounted half a turn round, as assumed")
+        notes.append("The part seems to be mounted half a turn from last time, and its defects were matched that way.")
     if shift := float(np.linalg.norm(mounting.shift)):
-        notes.append(f"positions are only relative; the earlier defects were moved by {shift:.1f} mm to match these")
+        notes.append(f"Positions are only relative, so the earlier defects were moved {shift:.1f} mm to match these.")
     if any(previous.twin[key] != result.twin[key] for key in ("geometry", "material")) and previous.changes:
-        notes.append("the twin differs from that of the last inspection, which alone can change a defect's size")
+        notes.append("The twin differs from that of the last inspection, which alone can change a defect's size.")
     if cycles[0] is not None and cycles[1] is not None and cycles[1] < cycles[0]:
-        notes.append("it is dated after an inspection with more load cycles; check `measured_at` and `cycles`")
+        notes.append("This is dated after an inspection with more load cycles. Check `measured_at` and `cycles`.")
     return tuple(notes)
 
 
@@ -118,31 +116,27 @@ def _sizings(result: Result, change: Change) -> list[Sizing]:
     return sizings
 
 
-def _continue(label: str, sizings: list[Sizing], findings: dict[int, Finding], result: Result) -> Change:
-    last = sizings[-1][0]
-    match = nearest(last, list(findings.values()))
-    if match is None:
-        return Change(label, "not found" if _would_show(last, result) else "not inspected", None, *sizings[0])
-    index = list(findings)[match]
+def _continue(change: Change, sizings: list[Sizing], result: Result) -> Change:
+    last, findings = sizings[-1][0], _measured(result)
+    index = nearest(last, findings)
+    if index is None:
+        gone = change.status == "not found" or _would_show(last, result)
+        return Change(change.label, "not found" if gone else "not inspected", None, *sizings[0])
     for sizing in reversed(sizings):
         if has_grown(sizing[0], findings[index]):
-            return Change(label, "grown", index, *sizing)
-    return Change(label, "stable", index, *sizings[0])
+            return Change(change.label, "grown", index, *sizing)
+    return Change(change.label, "stable", index, *sizings[0])
 
 
-def _decided(result: Result) -> bool:
-    return result.diagnosis.verdict != "inconclusive" and not any(survey.pose.doubts for survey in result.surveys)
-
-
-def _measured(result: Result) -> dict[int, Finding]:
-    """The findings that these readings bear out, by index. A known defect is listed even where they do not."""
-    findings = enumerate(result.diagnosis.findings if _decided(result) else ())
-    return {index: f for index, f in findings if not f.known or (f.significance or 0) > DEVIATIONS}
+def _measured(result: Result) -> tuple[Finding, ...]:
+    """An inconclusive inspection's findings may be of any size and place."""
+    return () if result.diagnosis.verdict == "inconclusive" else result.diagnosis.findings
 
 
 def _would_show(finding: Finding, result: Result) -> bool:
     """Whether the place was measured, and well enough to find a defect of this size."""
     coverage = result.diagnosis.coverage
-    distances = np.linalg.norm(coverage.sites.positions - finding.defect.place, axis=1)
-    near = coverage.smallest[distances <= coverage.sites.spacing]
-    return _decided(result) and bool((near <= np.sqrt(np.prod(finding.defect.size))).any())
+    near = np.linalg.norm(coverage.sites.positions - finding.defect.place, axis=1) <= coverage.sites.spacing
+    # The coverage is of a square pocket half the wall deep; a shallower one counts for less.
+    side = np.sqrt(finding.volume / np.maximum(finding.defect.extent[2], coverage.sites.thickness[near] / 2))
+    return result.diagnosis.verdict != "inconclusive" and bool((coverage.smallest[near] <= side).any())

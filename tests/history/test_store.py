@@ -3,6 +3,7 @@
 import zipfile
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from sqlalchemy import func, select
@@ -135,6 +136,18 @@ def test_a_changed_twin_is_a_new_version_and_deleting_leaves_nothing_behind(stor
     store.delete(*saved)
     with store.database.reading() as connection:
         assert not any(connection.scalar(select(func.count()).select_from(t)) for t in schema.metadata.sorted_tables)
+
+
+def test_the_manual_s_sql_and_columns(store):
+    manual = (Path(__file__).parents[2] / "docs/history.md").read_text("utf-8")
+    for day in range(2):
+        store.save(inspection(day, pocket(side=4 + 2 * day)))
+    with store.database.reading() as connection:
+        [row] = connection.exec_driver_sql(manual.split("```sql")[1].split("```")[0])
+    assert (row.name, row.label, row.volume) == ("coupon", "D1", 36)
+    for table in schema.metadata.sorted_tables:
+        [line] = [line for line in manual.splitlines() if line.startswith(f"| `{table.name}` |")]
+        assert all(f"`{column.name}`" in line for column in table.columns)
 
 
 def test_a_history_moves_whole_from_sqlite(store, tmp_path):

@@ -99,9 +99,10 @@ def test_an_inconclusive_inspection_neither_clears_nor_sizes_a_defect():
     ]
 
 
-def test_a_known_defect_that_the_readings_do_not_show_was_not_seen():
-    carried = inspection(1, pocket(known=True, significance=0.2), view=(-28, 0))
-    assert story(inspection(0, pocket()), carried)[1] == {"D1": "not inspected"}
+def test_a_defect_is_cleared_only_by_a_test_that_would_have_shown_it():
+    first = inspection(0, pocket(), pocket(-5, -20, height=0.2))
+    expected = {"D1": "not found", "D2": "not inspected"}
+    assert story(first, inspection(1), inspection(2, view=(-28, 0)))[1:] == [expected, expected]
 
 
 def test_defects_that_merge_have_both_grown_and_enter_the_twin_once():
