@@ -11,7 +11,7 @@ from shm_core.records import Array, Part
 from shm_core.twin.spec import Cutout
 
 MAX_ELEMENTS = 150_000
-ELEMENTS_ACROSS_HOLE = 7
+ELEMENTS_ACROSS_HOLE = (7, 5)  # if that is no finer than half the usual size, and at least
 GROWTH = 0.35  # of the element size, per unit of distance from a hole
 SQUARE_IN_CIRCLE = 0.85  # the block of cells that becomes a round hole, as a share of its diameter
 
@@ -52,8 +52,7 @@ def refined_lines(breaks: Sequence[float], size_at: Callable[[Array], Array], bl
     def size(at: Array) -> Array:
         wanted = size_at(at)
         for low, high in blocks:
-            finest = max((high - low).min() / ELEMENTS_ACROSS_HOLE, wanted.min() / 2)
-            finest = min(finest, (high - low).min() / 3)
+            finest = np.clip(wanted.min() / 2, *(high - low).min() / ELEMENTS_ACROSS_HOLE)
             wanted = np.minimum(wanted, finest + GROWTH * np.minimum(abs(at - low[axis]), abs(at - high[axis])))
         return wanted
 
