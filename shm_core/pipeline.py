@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from shm_core import registry
 from shm_core.diagnosis import baseline as baselines
 from shm_core.diagnosis.compare import Comparison
@@ -45,6 +47,8 @@ def measure(inspection: Inspection) -> list[Measurement]:
 def register(inspection: Inspection, measurements: Sequence[Measurement], twin: Twin) -> list[Pose]:
     """Find where each measurement lies on the twin."""
     with _blamed_on(inspection):
+        for source, measured in zip(inspection.sources, measurements):
+            _check_units(source.sensor, measured, twin)
         return [
             registry.load("registration", source.registration).register(source.registration_settings, measured, twin)
             for source, measured in zip(inspection.sources, measurements)
@@ -119,6 +123,16 @@ def inspect(
         model=model,
         provenance=provenance(inspection, settings, weights_path, trained.manifest),
     )
+
+
+def _check_units(sensor: str, measurement: Measurement, twin: Twin) -> None:
+    points = measurement.positions[measurement.valid]
+    span, size = (float(np.linalg.norm(np.ptp(some, axis=0))) for some in (points, twin.part.nodes))
+    if span > 3 * size or 0 < span < min(size / 30, twin.surface.wall):
+        raise ShmError(
+            f"the {sensor} points span {span:.3g} mm and the part {size:.3g} mm; "
+            f"if the files are in metres, inches or pixels, say so in [sensor.{sensor}]"
+        )
 
 
 def _share(survey: Survey, twin: Twin) -> float:

@@ -40,6 +40,10 @@ class Nuisance:
     def amounts(self, white: Array) -> Array:
         return white @ self.white.T @ self.covariance
 
+    def without_free_modes(self, readings: Array) -> Array:
+        free = self.modes[~np.isfinite(self.priors)]
+        return readings - readings @ np.linalg.pinv(free) @ free
+
     def clean(self, white: Array) -> Array:
         return white - self.amounts(white) @ self.white
 
@@ -151,8 +155,8 @@ class Comparison:
         return other
 
     def adjustments(self, match: Match | None = None) -> tuple[Adjustment, ...]:
-        """The fitted nuisance; by default of the twin as drawn, with the compliance left to the data."""
-        match = match or self.rematch(self.intact, loose=True)
+        """The fitted nuisance, by default of the twin as drawn. The first is the compliance, from the data alone."""
+        match = self.rematch(match or self.intact, loose=True)
         errors = np.sqrt(match.nuisance.covariance.diagonal().clip(0))
         figures = zip(self._labels, match.amounts + self.expected, errors, np.hypot(self.priors, self.expected))
         return tuple(Adjustment(*label, *map(float, numbers)) for label, *numbers in figures)
@@ -161,8 +165,7 @@ class Comparison:
         """Each sensor's readings beside the twin's, as drawn and as in `match`."""
         match = match or self.intact
         intact = self.match(self.as_drawn, match.noise)
-        free = ~np.isfinite(self.priors)
-        measured = self.values - match.amounts[free] @ match.prediction.modes[free]
+        measured = match.nuisance.without_free_modes(self.values)
         draws = split(match.noise.sample(np.random.default_rng(0), 8), self.shapes)
         fields = split(np.array([measured, measured - intact.left, measured - match.left]), self.shapes)
         return tuple(

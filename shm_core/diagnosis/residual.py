@@ -49,7 +49,6 @@ def _remove_nuisance(scan: Scan, differences: Array) -> tuple[Array, Array, Arra
     """The first sensor's raw and cleaned residuals (k, m, c), and all sensors' cleaned and whitened (k, n)."""
     nuisance, shapes = scan.match.nuisance, scan.comparison.shapes
     white = scan.match.noise.whiten(differences)
-    free = nuisance.modes[~np.isfinite(nuisance.priors)]
-    raw = differences - differences @ np.linalg.pinv(free) @ free
+    raw = nuisance.without_free_modes(differences)
     cleaned = differences - nuisance.amounts(white) @ nuisance.modes
     return split(raw, shapes)[0], split(cleaned, shapes)[0], nuisance.clean(white)

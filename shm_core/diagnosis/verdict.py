@@ -42,8 +42,8 @@ def diagnose(
         reasons = [*undermining, *left, *_faint(verification), *_too_little(coverage), *doubts]
         verdict = "inconclusive" if reasons else "intact"
         reasons = reasons or [
-            f"An even loss of up to {COMPLIANCE_LIMIT:.0%} of the wall over the whole measured length cannot be told "
-            "from a lower modulus; a thickness gauge settles that."
+            f"An even loss of up to {_allowed(adjustments[0]):.0%} of the wall over the whole measured length cannot be "
+            "told from a lower modulus; a thickness gauge settles that."
         ]
     drawn, damaged = twin.respond(), match.prediction.response
     return Diagnosis(
@@ -60,6 +60,10 @@ def diagnose(
         intact_peak_stress=_peak_stress(twin, drawn),
         stiffness_loss=1 - damaged.stiffness / drawn.stiffness,
     )
+
+
+def _allowed(compliance: Adjustment) -> float:
+    return COMPLIANCE_LIMIT + 2 * compliance.error
 
 
 def _place(point: Sequence[float] | Array) -> str:
@@ -81,12 +85,12 @@ def _wrong_twin(
     verification: Verification, adjustments: Sequence[Adjustment], findings: Sequence[Finding]
 ) -> Iterator[str]:
     comparison, match = verification.scan.comparison, verification.fit.match
-    compliance = comparison.adjustments(comparison.match(match.prediction, match.noise, loose=True))[0]
+    compliance = adjustments[0]
     # A large void's size trades against the compliance, so it leaves that less sure.
     lost = 1 - match.prediction.response.stiffness / comparison.twin.respond().stiffness
     if compliance.value < -0.9:
         yield "The part shows no deformation, or the opposite of what this load gives. Check the frames and the load."
-    elif abs(compliance.value) > COMPLIANCE_LIMIT + 0.3 * lost:
+    elif abs(compliance.value) > _allowed(compliance) + 0.3 * lost:
         cause = "; or the part has yielded, or lost wall along its whole length" if compliance.value > 0 else ""
         yield (
             f"The part deforms {abs(compliance.value):.0%} {'more' if compliance.value > 0 else 'less'} than the twin. "

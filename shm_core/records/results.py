@@ -56,7 +56,7 @@ class Diagnosis:
     coverage: Coverage
     adjustments: tuple[Adjustment, ...]
     evidence: tuple[Evidence, ...]
-    misfit: float  # root-mean-square residual over the noise: about 1 when all is explained
+    misfit: float  # root-mean-square residual over the noise; above 1 only where noise cannot account for it
     peak_stress: float  # von Mises, with the findings, outside the contact zones
     intact_peak_stress: float
     stiffness_loss: float  # share of the part's stiffness that the findings cost
