@@ -24,7 +24,7 @@ COUPON = {
     "material": {"youngs_modulus": 70000, "poissons_ratio": 0.33},
 }
 # The pocket's side and height in mm at each inspection: none, then it appears, rests, grows twice and rests.
-POCKETS = [None, (4.0, 1.0), (4.0, 1.0), (5.0, 1.3), (6.5, 1.6), (6.5, 1.6)]
+POCKETS = [None, (4.0, 1.0), (4.0, 1.0), (5.5, 1.5), (7.5, 1.7), (7.5, 1.7)]
 
 
 def main(folder: Path) -> None:

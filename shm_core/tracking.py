@@ -16,7 +16,9 @@ from shm_core.errors import ShmError
 from shm_core.records import Change, Defect, Finding, Result
 from shm_core.remounting import Mounting, find_mounting, nearest
 
-DEVIATIONS = 3.0  # of the difference between two sizings, beyond which it is growth
+# Of the difference between two sizings, beyond which it is growth. Three are too few: a shallow pocket's width trades
+# against its height, which gives its errors long tails.
+DEVIATIONS = 4.0
 
 Sizing = tuple[Finding, datetime]
 

@@ -37,7 +37,7 @@ class Filter:
     verdict: str | None = None
     sensor: str | None = None
     model: str | None = None
-    tags: tuple[str, ...] = ()
+    tags: tuple[str, ...] | str = ()
     min_size: float | None = None  # some finding's longer side on the face lies in this range
     max_size: float | None = None
     superseded: bool = False  # also list analyses that a later one of the same files replaced
@@ -59,7 +59,8 @@ class Filter:
             conditions.append(inspections.c.model == self.model)
         if self.sensor is not None:
             conditions.append(_has(measurements.c.inspection, measurements.c.sensor == self.sensor))
-        conditions += [_has(tags.c.inspection, tags.c.tag == tag) for tag in self.tags]
+        for tag in [self.tags] if isinstance(self.tags, str) else self.tags:
+            conditions.append(_has(tags.c.inspection, tags.c.tag == tag))
         sized = [] if self.min_size is None else [findings.c.size >= self.min_size]
         sized += [] if self.max_size is None else [findings.c.size <= self.max_size]
         return [*conditions, _has(findings.c.inspection, *sized)] if sized else conditions

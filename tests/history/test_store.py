@@ -36,7 +36,7 @@ def test_each_filter(store):
     assert found(since="2 Jan 2025", until="2025-01-03") == "cb"
     assert found(until="2025-01-03T10:00+01:00") == "ba"
     assert (found(verdict="damaged"), found(sensor="ir"), found(model="random-forest")) == ("cb", "c", "b")
-    assert (found(tags=("left",)), found(tags=("left", "spar"))) == ("ba", "a")
+    assert (found(tags="left"), found(tags=("left", "spar"))) == ("ba", "a")
     assert (found(min_size=5), found(max_size=3.5), found(min_size=5, max_size=7)) == ("c", "b", "")
     last, damaged, _, first = store.list()
     assert (last["operator"], last["measured_at"]) == ("Zoë", START + timedelta(days=3))
