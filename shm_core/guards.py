@@ -18,8 +18,8 @@ class Guard:
     interface: ClassVar[type]
 
     def __init__(self, culprit: str, plugin: Any) -> None:
-        members = [*self.interface.__annotations__, *(name for name in vars(self.interface) if name[0] != "_")]
-        if missing := sorted(set(members) - set(dir(plugin))):
+        members = {name for name in vars(self.interface) if not name.startswith("_")}
+        if missing := sorted(members - set(dir(plugin))):
             raise PluginError(f"{culprit} lacks {', '.join(missing)}, which every {self.interface.__name__} has")
         self.culprit, self.plugin = culprit, plugin
 

@@ -1,4 +1,7 @@
-"""What each kind of plugin provides. A plugin is a class that is built with no arguments."""
+"""What each kind of plugin provides. A plugin is a class that is built with no arguments.
+
+Plain class attributes satisfy the properties, which are declared so that their types may be narrower.
+"""
 
 from __future__ import annotations
 
@@ -22,8 +25,13 @@ class Sensor(Protocol):
     One whose points do not outline the part also sets `registration` to the name of the one that suits it.
     """
 
-    Settings: type[BaseModel]  # its [sensor.NAME] table
-    example: Path | None  # an inspection file of simulated data, run when the user gives none
+    @property
+    def Settings(self) -> type[BaseModel]:
+        """Its [sensor.NAME] table."""
+
+    @property
+    def example(self) -> Path | None:
+        """An inspection file of simulated data, run when the user gives none."""
 
     def read(self, settings: Any) -> Measurement:
         """The readings, in the sensor's own frame. Bad files raise `InputError`."""
@@ -38,7 +46,9 @@ class Sensor(Protocol):
 class Registration(Protocol):
     """Finds where a measurement lies on the twin."""
 
-    Settings: type[BaseModel]  # its [registration.NAME] table
+    @property
+    def Settings(self) -> type[BaseModel]:
+        """Its [registration.NAME] table."""
 
     def register(self, settings: Any, measurement: Measurement, twin: Twin) -> Pose: ...
 
@@ -53,8 +63,13 @@ class GraphBuilder(Protocol):
 class Model(Protocol):
     """Learns to turn a graph into the probability of damage at each site and depth."""
 
-    graph_builder: str  # the one that it is trained with by default
-    shipped: Mapping[str, Path]  # weights files, by sensor
+    @property
+    def graph_builder(self) -> str:
+        """The one that it is trained with by default."""
+
+    @property
+    def shipped(self) -> Mapping[str, Path]:
+        """Weights files, by sensor."""
 
     def fit(self, task: TrainingTask) -> Mapping[str, Array]:
         """Train, and return the arrays that `predictor` needs. They are stored as safetensors."""

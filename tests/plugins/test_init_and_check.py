@@ -1,0 +1,87 @@
+import re
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+from shm_core import registry
+from shm_core.errors import InputError, ShmError
+from shm_core.inspection import read_inspection
+from shm_core.scaffold import SHAPES
+from shm_core.testing import specimens
+from shm_core.twin import read_twin
+from shm_core.twin_drawing import draw_twin
+from shm_dic.synthetic import write_inspection
+
+
+def uncommented(path):
+    return re.sub(r"^(# )+(?=\[|\w+ = )", "", Path(path).read_text(encoding="utf-8"), flags=re.MULTILINE)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_new_twin_is_drawn_before_there_are_data(command, shape):
+    command("init", "--shape", shape)
+    with pytest.raises(InputError, match="sensor.dic.loaded: 'loaded/.*' matches no file"):
+        command("check")
+    assert imread("shm-out/twin.png").std() > 0
+    Path("twin.toml").write_text(uncommented("twin.toml"), encoding="utf-8")
+    assert read_twin("twin.toml").geometry.shape == shape
+
+
+def test_the_files_work_once_the_data_are_there(tmp_path, command):
+    write_inspection(tmp_path / "export", specimens.plate(), [], np.random.default_rng(0), frames=(0, 2))
+    command("init", 'spar "7"')
+    (tmp_path / "export" / "loaded").rename(tmp_path / 'spar "7"' / "loaded")
+    assert re.search(r"dic: [\d,]+ of [\d,]+ points are valid", command("check", 'spar "7"/inspection.toml'))
+    assert read_inspection('spar "7"/inspection.toml').asset == 'spar "7"'
+    assert [path.name for path in Path("shm-out").iterdir()] == ["twin.png"]
+
+
+def test_every_key_of_each_plugin_is_offered(command):
+    command("init")
+    tables = tomllib.loads(uncommented("inspection.toml"))
+    for kind, name in [("sensor", "dic"), *(("registration", name) for name in ("identity", "outline", "laser-scan"))]:
+        assert tables[kind][name].keys() == registry.load(kind, name).Settings.model_fields.keys()
+
+
+def test_init_overwrites_nothing(tmp_path, command):
+    Path("twin.toml").write_text("mine")
+    with pytest.raises(InputError, match="twin.toml: already exists"):
+        command("init")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(("option", "cause"), [("--shape", "the shapes are plate"), ("--sensor", "installed: dic")])
+def test_init_refuses_what_it_does_not_know(tmp_path, command, option, cause):
+    with pytest.raises(ShmError, match=cause):
+        command("init", option, "sphere")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("file", "right", "wrong", "cause"),
+    [
+        ("twin.toml", "grip_length = 25.0", "grip_length = 80.0", "cover the whole length"),
+        ("twin.toml", "poissons_ratio", "poisson", "unknown key 'material.poisson'"),
+        ("inspection.toml", "force = 5000.0", "force = 0", "it is zero"),
+        ("inspection.toml", "force = 5000.0", "span = 9\nforce = 1", "span applies only to a beam"),
+    ],
+)
+def test_check_names_the_file_and_the_cause(command, file, right, wrong, cause):
+    command("init")
+    Path(file).write_text(Path(file).read_text(encoding="utf-8").replace(right, wrong), encoding="utf-8")
+    with pytest.raises(InputError, match=f"^{file}: .*{cause}"):
+        command("check")
+    assert not Path("shm-out").exists()
+
+
+def test_the_drawing_has_the_parts_areas():
+    def area(axes):
+        corners = [path.vertices.T for path in axes.collections[0].get_paths()]
+        return sum(abs(x[:-1] @ y[1:] - y[:-1] @ x[1:]) / 2 for x, y in corners)
+
+    face, section = draw_twin(specimens.plate()).axes
+    assert area(face) == pytest.approx(100 * 24 - np.pi * 3**2, abs=2)
+    assert area(section) == pytest.approx(24 * 3)
