@@ -8,14 +8,14 @@ from shm_core.records import Coverage
 
 REFERENCE = "a square void half as high as the wall, at whichever depth shows least"
 NINE_IN_TEN = 1.28  # standard deviations
+VOID_STRENGTH = 1.3  # the least by which a void outdoes the slight softening that the scan is matched to; usually 2
 FARTHEST = 1.6  # how far beyond the largest probe a size is extrapolated
 
 
 def coverage_of(scan: Scan) -> Coverage:
-    """The scan's sensitivity is that of a slight softening. A void shows more strongly, so the sizes are safe."""
     sites, surface = scan.sites, scan.comparison.twin.surface
     weakest = scan.sensitivity.reshape(-1, len(SIDES), len(DEPTHS)).min(axis=2)
-    signal = np.log(np.maximum.accumulate(weakest, axis=1) / (np.sqrt(DETECTION) + NINE_IN_TEN))
+    signal = np.log(VOID_STRENGTH * np.maximum.accumulate(weakest, axis=1) / (np.sqrt(DETECTION) + NINE_IN_TEN))
     sides = np.log(SIDES * sites.spacing)
     # Below the smallest probe the signal goes with the area; beyond the largest, with the side.
     signal = np.column_stack([signal[:, 0] - 20, signal, signal[:, -1] + np.log(FARTHEST)])

@@ -1,6 +1,7 @@
 """Fitted candidates as findings, with their uncertainties."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
@@ -8,11 +9,13 @@ from scipy.special import expit
 from shm_core.diagnosis.candidates import BURIED, THROUGH, Candidate, kind_of
 from shm_core.diagnosis.proposals import Proposal
 from shm_core.diagnosis.verify import FAINT, Verification
-from shm_core.records import Array, Finding
+from shm_core.diagnosis.views import View
+from shm_core.records import Array, Defect, Finding
 from shm_core.twin import Twin
 
 # The twin's own error in a size, which no fit can see: a share of an element in plane, and of the wall in depth.
 PLANE_ERROR, DEPTH_ERROR, VOLUME_ERROR = 0.25, 0.02, 0.03
+END_WALL_BIAS = 0.55  # elements; found by fitting voids that were solved on a much finer mesh
 
 
 def verified_findings(verification: Verification) -> tuple[Finding, ...]:
@@ -25,14 +28,14 @@ def verified_findings(verification: Verification) -> tuple[Finding, ...]:
     findings, start = [], 0
     for candidate, gain in zip(fitted.candidates, verification.gains):
         own = slice(start, start := start + len(candidate.values))
-        volume = _missing_volume(twin, candidate)
+        defect = _unbiased(twin, candidate, element)
+        volume = _missing_volume(twin, defect)
         errors = _errors(candidate, inflation * fitted.covariance[own, own])
         floor = np.array([PLANE_ERROR * element] * 2 + [DEPTH_ERROR * candidate.wall])
         floor *= 1 + (candidate.kind == BURIED)
-        through = kind_of(candidate.defect, candidate.wall) == THROUGH
         finding = Finding(
-            defect=candidate.defect,
-            kind=THROUGH if through else candidate.kind,
+            defect=defect,
+            kind=THROUGH if _is_a_hole(candidate, comparison.views) else candidate.kind,
             volume=volume,
             probability=float(expit((gain - (0 if candidate.known else FAINT)) / 2)),
             significance=float(np.sqrt(max(gain, 0))),
@@ -49,10 +52,29 @@ def unverified_findings(proposals: Sequence[Proposal]) -> tuple[Finding, ...]:
     return tuple(Finding(p.defect, kind_of(p.defect, p.wall), p.volume, p.probability) for p in proposals)
 
 
-def _missing_volume(twin: Twin, candidate: Candidate) -> float:
-    hexahedra = twin.respond().mechanics.hexahedra
+def _is_a_hole(candidate: Candidate, views: Sequence[View]) -> bool:
+    """Nearly as high as the wall, and under a gap in the readings."""
+    defect = candidate.defect
+    gaps = [np.linalg.norm(view.observation.positions - defect.place, axis=1).min() for view in views]
+    unseen = all(gap > max(0.3 * min(defect.size), 0.7 * view.observation.reach) for gap, view in zip(gaps, views))
+    return unseen and bool(defect.extent[2] > 0.85 * candidate.wall)
+
+
+def _unbiased(twin: Twin, candidate: Candidate, element: float) -> Defect:
+    """Elements cut by a pocket's end walls are too stiff, so the fit makes it too long in the stress's direction."""
+    defect = candidate.defect
+    if candidate.kind == BURIED:
+        return defect
     drawn = twin.respond()
-    left = hexahedra.with_voids([*drawn.voids, candidate.defect])
+    stress = drawn.stress[drawn.mechanics.hexahedra.nearby(defect)]
+    along = ((defect.axes[:2] @ stress) ** 2).sum(axis=(0, 2))
+    width, length = np.maximum(defect.size - END_WALL_BIAS * element * along / along.sum(), np.divide(defect.size, 2))
+    return replace(defect, size=(float(width), float(length)))
+
+
+def _missing_volume(twin: Twin, defect: Defect) -> float:
+    drawn = twin.respond()
+    left = drawn.mechanics.hexahedra.with_voids([*drawn.voids, defect])
     return float(drawn.volumes.sum() - left.volumes[left.row].sum())
 
 

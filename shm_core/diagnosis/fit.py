@@ -12,8 +12,8 @@ from shm_core.twin import Response
 from shm_core.twin.solver import Unstable
 
 MAX_STEPS = 14
-SETTLED = 0.6  # the fit ends when a step promises less χ² than this
-WRONG_TWIN = 9.0  # the most that a strange compliance can count against a hypothesis: the twin itself may be wrong
+SETTLED = 1.0  # the fit ends when a step promises less χ² than this
+WRONG_TWIN = 16.0  # the most that a strange compliance can count against a hypothesis: the twin itself may be wrong
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,13 @@ def fit(comparison: Comparison, candidates: Sequence[Candidate], near: Fit, goal
         curvature = match.nuisance.clean(slopes) @ slopes.T + np.diag(spreads**-2)
         pull = slopes @ match.white - _drift(candidates) / spreads
         promise = pull @ np.linalg.solve(curvature, pull)
-        if match.deviance - (4 if count == 0 else 2) * promise - 6 / (1 + count) - WRONG_TWIN > goal:
+        now = Fit.of(comparison, match, candidates, np.linalg.inv(curvature))
+        if now.deviance - (1 + 1 / (1 + count)) * promise - 3 / (1 + count) > goal:
             return None
         step = np.linalg.solve(curvature + damping * np.diag(curvature.diagonal()), pull)
         step /= max(1, abs(step / spreads).max())
         if 2 * pull @ step - step @ curvature @ step < SETTLED or abs(step / nudges).max() < 0.15:
-            break
+            return now
         parts = np.split(step, np.cumsum([len(candidate.values) for candidate in candidates])[:-1])
         moved = [candidate.at(candidate.values + part).inside(surface) for candidate, part in zip(candidates, parts)]
         prediction = _predict(comparison, moved, match.prediction.response)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, THROUGH
 from shm_core.diagnosis.coverage import coverage_of
@@ -42,8 +41,8 @@ def diagnose(
         reasons = [*undermining, *left, *_faint(verification), *_too_little(coverage), *doubts]
         verdict = "inconclusive" if reasons else "intact"
         reasons = reasons or [
-            f"An even loss of up to {_allowed(adjustments[0]):.0%} of the wall over the whole measured length cannot be "
-            "told from a lower modulus; a thickness gauge settles that."
+            f"An even loss of up to {_allowed(adjustments[0]):.0%} of the wall over the whole measured length "
+            "cannot be told from a lower modulus; a thickness gauge settles that."
         ]
     drawn, damaged = twin.respond(), match.prediction.response
     return Diagnosis(
@@ -100,14 +99,8 @@ def _wrong_twin(
         if abs(adjustment.value) > (STRANGE + 10 * lost) * adjustment.allowed:
             amount = f"{adjustment.value:.2g} {adjustment.unit}".strip()
             yield f"The data need a {adjustment.name} of {amount}, far more than a fair test has. Check the set-up."
-    seen = KDTree(np.vstack([view.observation.positions for view in comparison.views]))
     for finding in findings:
-        unseen = seen.query(finding.defect.place)[0] > 0.3 * min(finding.defect.size)
-        if (
-            unseen
-            and not finding.known
-            and (finding.kind == THROUGH or finding.defect.extent[2] > 0.85 * comparison.twin.surface.wall)
-        ):
+        if finding.kind == THROUGH and not finding.known:
             yield f"The part seems to have a hole at {_place(finding.defect.place)} that is not in the twin."
 
 

@@ -6,16 +6,19 @@ from itertools import combinations
 
 import numpy as np
 
-from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, Candidate
+from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, Candidate, kind_of
 from shm_core.diagnosis.fit import Fit, fit
 from shm_core.diagnosis.scan import Scan
 from shm_core.records import Array, Defect
+from shm_core.records.arrays import tangent_axes
 
 # In deviance. A void fitted to pure noise, anywhere and of any size, seldom gains FAINT and almost never DETECTION.
 DETECTION, FAINT, STILL_THERE = 30.0, 24.0, 9.0
 MODEL_ERROR = 0.06  # of a void's signal: what the twin may get wrong of it, and so no sign of a second void
 WORTH_A_FIT = 3.6  # the scan's standard score
-ODDS_AGAINST = {BACK: 0.0, FRONT: 3.0, BURIED: 6.0, "rectangle": 0.0, "circle": 2.0}  # in deviance, for rarer forms
+WORTH_A_LONG_FIT = 0.05  # the compliance
+ODDS_AGAINST = {BACK: 0.0, FRONT: 3.0, BURIED: 6.0}  # in deviance, for rarer forms
+ODDS_AGAINST_ROUND = 1.5  # and more for a long ellipse
 ONE_FEWER = 12.0  # how much worse one void may fit than two, and still be preferred
 MAX_VOIDS, MAX_SEARCHES = 8, 6
 
@@ -38,6 +41,7 @@ def verify(scan: Scan, candidates: Sequence[Candidate]) -> Verification:
     search = _Search(scan)
     if candidates:
         search.add(candidates)
+    search.explain_compliance()
     for _ in range(MAX_SEARCHES):
         if not search.look_further():
             break
@@ -77,6 +81,19 @@ class _Search:
         if self.best.deviance > held.deviance:
             self.best = held
             self._prune()
+
+    def explain_compliance(self) -> None:
+        """A pocket as long as the measured area looks like a low modulus, which the scan is blind to."""
+        compliance, sites = self.comparison.adjustments(self.best.match)[0].value, self.scan.sites
+        if self.best.candidates or compliance < WORTH_A_LONG_FIT:
+            return
+        place, wall = sites.areas @ sites.positions / sites.areas.sum(), float(np.median(sites.thickness))
+        normal = sites.normals[np.linalg.norm(sites.positions - place, axis=1).argmin()]
+        size = np.ptp(sites.positions @ tangent_axes(normal)[:2].T, axis=0) + sites.spacing
+        share = np.sqrt(min(compliance / (1 + compliance), 0.5))
+        size *= np.where(size == size.max(), 0.85, share)
+        pocket = Defect("rectangle", tuple(place), tuple(size), ((1 - share) * wall, wall), tuple(normal))
+        self.add([Candidate.of(pocket, wall)])
 
     def look_further(self) -> bool:
         """Try what the scan of the remaining residual suggests. False when it suggests nothing."""
@@ -133,10 +150,16 @@ class _Search:
         return None
 
     def _reshape(self, index: int) -> None:
-        for forms in (_other_kinds, _other_outline):
-            for form in list(forms(self.best.candidates[index])):
-                held = self.best.candidates
-                self._try([*held[:index], form, *held[index + 1 :]], _odds(held[index]) - _odds(form))
+        for form in list(_other_kinds(self.best.candidates[index])):
+            before, was_consistent = self.best, _is_what_it_claims(self.best.candidates[index])
+            self._swap(index, form, ONE_FEWER if form.kind != BURIED and not was_consistent else 0)
+            if was_consistent and not _is_what_it_claims(self.best.candidates[index]):
+                self.best = before
+        self._swap(index, _other_outline(self.best.candidates[index]), 0)
+
+    def _swap(self, index: int, form: Candidate, leniency: float) -> None:
+        held = self.best.candidates
+        self._try([*held[:index], form, *held[index + 1 :]], _odds(held[index]) - _odds(form) + leniency)
 
     def _prune(self, leniency: float = 0.0) -> None:
         """Drop candidates, the smallest first, that the rest can do without."""
@@ -165,7 +188,14 @@ class _Search:
 
 
 def _odds(candidate: Candidate) -> float:
-    return ODDS_AGAINST[candidate.kind] + ODDS_AGAINST[candidate.defect.outline]
+    width, length = candidate.defect.size
+    roundness = ODDS_AGAINST_ROUND * (1 + 2 * abs(np.log(width / length))) * (candidate.defect.outline == "circle")
+    return ODDS_AGAINST[candidate.kind] + float(roundness)
+
+
+def _is_what_it_claims(candidate: Candidate) -> bool:
+    """A fit that thins a skin to nothing has become another kind, or is making up for the twin's error."""
+    return kind_of(candidate.defect, candidate.wall) == candidate.kind
 
 
 def _other_kinds(candidate: Candidate) -> Iterator[Candidate]:
@@ -177,12 +207,12 @@ def _other_kinds(candidate: Candidate) -> Iterator[Candidate]:
         yield Candidate.of(replace(defect, depth=(top[kind], top[kind] + height)), wall, kind, candidate.known)
 
 
-def _other_outline(candidate: Candidate) -> Iterator[Candidate]:
+def _other_outline(candidate: Candidate) -> Candidate:
     defect = candidate.defect
     factor = np.sqrt(4 / np.pi) ** (1 if defect.outline == "rectangle" else -1)
     size = (factor * defect.size[0], factor * defect.size[1])
     other = replace(defect, outline="circle" if defect.outline == "rectangle" else "rectangle", size=size)
-    yield Candidate.of(other, candidate.wall, candidate.kind, candidate.known)
+    return Candidate.of(other, candidate.wall, candidate.kind, candidate.known)
 
 
 def _between(candidate: Candidate, low: Array, high: Array, known: bool) -> Candidate:

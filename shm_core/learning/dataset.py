@@ -103,6 +103,7 @@ def simulate(folder: Path | str, recipe: Recipe, cases: int, workers: int = 1) -
         if read_recipe(folder) != recipe:
             raise InputError(folder, "holds cases from another sensor, seed or part; choose another folder")
     else:
+        recipe.bench(0)  # a bad sensor or inspection is refused before anything is written
         try:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / "recipe.json").write_text(json.dumps({"format": FORMAT} | asdict(recipe), indent=1), "utf-8")

@@ -20,7 +20,9 @@ class Locator:
         return DamageMap(sites, self.predict(graph).reshape(len(sites.areas), -1))
 
 
-def find_weights(sensor: str, model: str, graph: str | None, path: Path | str | None) -> tuple[Path, Weights]:
+def find_weights(
+    sensor: str, model: str, graph: str | None = None, path: Path | str | None = None
+) -> tuple[Path, Weights]:
     """The user's weights, or else the shipped ones, checked against what they are to be used with."""
     plugin = registry.load("model", model)
     if graph:

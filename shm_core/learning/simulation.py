@@ -62,13 +62,18 @@ class Bench:
         fields *= UNEVEN_STIFFNESS / fields.std()
         return self.comparison.read(twin.respond().changes([Variation("", "", 1, "softening", f) for f in fields]))
 
-    def trial(self, defects: Sequence[Defect]) -> Comparison:
-        """A new test of the part with these defects: fresh noise, nuisance and modelling error."""
-        comparison, noise = self.comparison, self.comparison.intact.noise
-        truth = comparison.predict(comparison.twin.respond(defects))
+    def departure(self, defects: Sequence[Defect]) -> Array:
+        """What the defects, and random nuisance and modelling error, add to the readings (n,)."""
+        comparison = self.comparison
+        truth = comparison.predict(comparison.twin.respond(defects)) if defects else comparison.as_drawn
         amounts = 0.5 * self.rng.normal(size=len(comparison.priors)) * np.nan_to_num(comparison.priors, posinf=0)
-        values = truth.readings + (comparison.expected + amounts) @ truth.modes + self.modelling_errors(1)[0]
-        return comparison.with_values(values + noise.sample(self.rng, 1)[0])
+        nuisance = (comparison.expected + amounts) @ truth.modes
+        return truth.readings - comparison.as_drawn.readings + nuisance + self.modelling_errors(1)[0]
+
+    def trial(self, defects: Sequence[Defect]) -> Comparison:
+        """A new test of the part with these defects, under fresh noise."""
+        noise = self.comparison.intact.noise.sample(self.rng, 1)[0]
+        return self.comparison.with_values(self.comparison.as_drawn.readings + self.departure(defects) + noise)
 
 
 def damage_map_of(defects: Sequence[Defect], sites: Sites) -> DamageMap:

@@ -1,6 +1,7 @@
 """Damage, described without any mesh."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -8,6 +9,13 @@ import numpy as np
 from shm_core.records.arrays import Array, tangent_axes
 
 Triple = tuple[float, float, float]
+
+
+@lru_cache(maxsize=64)
+def _axes(*normal: float) -> Array:
+    axes = tangent_axes(np.array(normal))
+    axes.flags.writeable = False
+    return axes
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,7 @@ class Defect:
     @property
     def axes(self) -> Array:
         """Rows across, along and normal: x, y and z on a flat face."""
-        return tangent_axes(np.array(self.normal))
+        return _axes(*self.normal)
 
     @property
     def center(self) -> Array:

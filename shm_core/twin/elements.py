@@ -69,7 +69,11 @@ class Integrals:
 
     def forces(self, displacements: Array) -> Array:
         """Nodal forces (e, 8, 3) from nodal displacements (e, 8, 3)."""
-        return np.einsum("eabij,ebj->eai", self.stiffness[self.row], displacements)
+        matrices = self.stiffness.transpose(0, 1, 3, 2, 4).reshape(-1, 24, 24)
+        columns = displacements.reshape(-1, 24, 1)
+        # Gathered a few hundred at a time, the matrices stay in the processor's cache.
+        chunks = [slice(start, start + 200) for start in range(0, len(columns), 200)]
+        return np.concatenate([matrices[self.row[chunk]] @ columns[chunk] for chunk in chunks]).reshape(-1, 8, 3)
 
 
 def _distinct(rows: Array) -> tuple[Array, Array]:
@@ -85,6 +89,7 @@ class Hexahedra:
         self.centres = self.corners.mean(axis=1)
         self._edges = CORNERS.T @ self.corners / 4
         relative = self.corners - self.centres[:, None]
+        self._radii = np.linalg.norm(relative, axis=2).max(axis=1)
         first, self._form = _distinct(relative.reshape(-1, 24))
         jacobian = _GRADIENTS[:, :8].transpose(0, 2, 1).reshape(-1, 8) @ relative[first]
         jacobian = jacobian.reshape(-1, 27, 3, 3)
@@ -111,28 +116,37 @@ class Hexahedra:
         stiffness = np.ascontiguousarray(condensed.reshape(-1, 8, 3, 8, 3).transpose(0, 1, 3, 2, 4))
         return Integrals(row, stiffness, mean[:, 0, :24].reshape(-1, 8, 3), volumes)
 
-    def sides(self, defect: Defect) -> Array:
+    def _sides(self, defect: Defect, elements: Array) -> Array:
         """(e, 3): each element's extent along a defect's axes."""
-        return abs(self._edges.reshape(-1, 3) @ defect.axes.T).reshape(-1, 3, 3).sum(axis=1)
+        along = abs(self._edges[elements] @ defect.axes.T)
+        return along[:, 0] + along[:, 1] + along[:, 2]
 
-    def rough_shares(self, defect: Defect) -> Array:
+    def nearby(self, defect: Defect) -> Array:
+        """The elements that the defect, or one much like it, could touch."""
+        reach = 0.6 * defect.extent + self._radii[:, None]
+        return np.flatnonzero((abs(defect.local(self.centres)) < reach).all(axis=1))
+
+    def rough_shares(self, defect: Defect, elements: Array) -> Array:
         """(e,): 0 where the defect misses an element, 1 where it takes all, and between where it may cut it."""
         margin = 1.001 if defect.outline == "rectangle" else 1.4
-        return defect.occupancy(self.centres, self.sides(defect) * [margin, margin, 1.001]).round(9)
+        return defect.occupancy(self.centres[elements], self._sides(defect, elements) * [margin, margin, 1.001]).round(
+            9
+        )
 
     def solid_weights(self, elements: Array, voids: Sequence[Defect]) -> Array:
         """Gauss weights (e, 27) of what the voids leave of some elements."""
         lost = np.zeros((len(elements), len(_MOMENTS)))
         for void in voids:
-            share = self.rough_shares(void)[elements]
+            share = self.rough_shares(void, elements)
             lost[share == 1] = 1
             cut = (share > 0) & (share < 1)
             points = _SUBCELL_SHAPES @ self.corners[elements[cut]]
-            lost[cut] += void.occupancy(points, self.sides(void)[elements[cut], None] / SUBCELLS)
+            lost[cut] += void.occupancy(points, self._sides(void, elements[cut])[:, None] / SUBCELLS)
         return (1 - (1 - VOID_STIFFNESS) * np.minimum(lost, 1)) @ _MOMENTS
 
     def with_voids(self, voids: Sequence[Defect]) -> Integrals:
-        touched = np.flatnonzero(sum((self.rough_shares(void) for void in voids), np.zeros(len(self.corners))))
+        each = [near[self.rough_shares(void, near) > 0] for void, near in zip(voids, map(self.nearby, voids))]
+        touched = reduce(np.union1d, each, np.zeros(0, int))
         if not len(touched):
             return self.whole
         return self.whole.replaced(touched, self.integrate(touched, self.solid_weights(touched, voids)))

@@ -15,7 +15,7 @@ from shm_core.twin.structure import Structure, Variation
 TOLERANCE = 1e-3  # of the largest displacement, on the last correction; the error left is far smaller
 MAX_ITERATIONS = 25
 
-Move = tuple[Sequence[Defect], Sequence[Defect]]  # all the voids before, and after
+Move = tuple[Sequence[Defect], Sequence[Defect]]  # all the voids, before and after one of them changes a little
 
 
 class Mechanics:
@@ -172,10 +172,9 @@ class Response:
 
     def _force_between(self, before: Sequence[Defect], after: Sequence[Defect]) -> Array:
         hexahedra = self.mechanics.hexahedra
-        shares = [hexahedra.rough_shares(void) for pair in zip(before, after) if pair[0] != pair[1] for void in pair]
-        near = np.flatnonzero(
-            (np.max(shares, axis=0) > 0) & (np.min(shares, axis=0) < 1) & (np.ptp(shares, axis=0) > 0)
-        )
+        old, new = next(pair for pair in zip(before, after) if pair[0] != pair[1])
+        near = hexahedra.nearby(new)
+        near = near[hexahedra.rough_shares(old, near) != hexahedra.rough_shares(new, near)]
         corners = self.mechanics.elements[near]
         force = np.zeros_like(self.displacement)
         for sign, voids in ((1, before), (-1, after)) if len(near) else ():

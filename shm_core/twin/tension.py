@@ -7,7 +7,9 @@ from shm_core.twin import meshing
 from shm_core.twin.spec import Dogbone, Load, Plate, TwinSpec
 from shm_core.twin.structure import Structure, Variation
 
-GRIP_SHIFT, GRIP_TILT = 0.05, 1e-3  # mm and radians: each gives a usual coupon bending of about 30% of its strain
+# Each of these strains a usual coupon by about 30% of what its load does.
+GRIP_SHIFT = 0.05  # mm
+GRIP_TILTS = (1e-3, 3e-3, 1e-3)  # radians about x, y and z
 
 
 def build(shape: Plate | Dogbone, spec: TwinSpec, load: Load) -> Structure:
@@ -62,8 +64,8 @@ def _grip_variations(part: Part, shape: Plate | Dogbone, gripped: Array, strain:
         Variation("grip shift along x", "mm", GRIP_SHIFT, "offset", moving * along_x),
         Variation("grip shift along z", "mm", GRIP_SHIFT, "offset", moving * along_z),
         *(
-            Variation(f"grip tilt about {name}", "rad", GRIP_TILT, "offset", moving * np.cross(axis, arm))
-            for name, axis in zip("xyz", np.eye(3))
+            Variation(f"grip tilt about {name}", "rad", prior, "offset", moving * np.cross(axis, arm))
+            for name, axis, prior in zip("xyz", np.eye(3), GRIP_TILTS)
         ),
     ]
     x, z = arm[:, :1], arm[:, 2:]
