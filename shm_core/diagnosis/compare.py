@@ -169,6 +169,6 @@ class Comparison:
         draws = split(match.noise.sample(np.random.default_rng(0), 8), self.shapes)
         fields = split(np.array([measured, measured - intact.left, measured - match.left]), self.shapes)
         return tuple(
-            Evidence(view.sensor, view.observation.positions, view.observation.channels, *field, draw.std(axis=(0, 1)))
-            for view, field, draw in zip(self.views, fields, draws)
+            Evidence(view.sensor, view.observation.positions, view.observation.channels, seen, drawn, fitted, noise)
+            for view, (seen, drawn, fitted), noise in zip(self.views, fields, (d.std(axis=(0, 1)) for d in draws))
         )

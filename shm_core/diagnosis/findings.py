@@ -39,7 +39,7 @@ def verified_findings(verification: Verification) -> tuple[Finding, ...]:
             volume=volume,
             probability=float(expit((gain - (0 if candidate.known else FAINT)) / 2)),
             significance=float(np.sqrt(max(gain, 0))),
-            center_error=tuple(np.linalg.norm([errors[:3], floor / 2, placing], axis=0).tolist()),
+            center_error=tuple(np.hypot(np.hypot(errors[:3], floor / 2), placing).tolist()),
             size_error=tuple(np.hypot(errors[3:6], floor).tolist()),
             volume_error=float(volume * np.hypot(errors[6], VOLUME_ERROR)),
             known=candidate.known,

@@ -8,12 +8,13 @@ import json
 import multiprocessing
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
 from shm_core.diagnosis.residual import layout_of, residuals_of
@@ -28,6 +29,7 @@ from shm_core.twin.solver import Unstable
 
 FORMAT = 1
 CASES_PER_PART = 14
+_CASES = TypeAdapter(list[list[Defect]])
 PIECES = ("raw", "cleaned", "scan")
 
 
@@ -157,13 +159,10 @@ def _read_part(path: Path) -> PartCases:
         own = {name.partition(".")[2]: a for name, a in arrays.items() if name.startswith(prefix + ".")}
         return {name: a if a.ndim else float(a) for name, a in own.items()}
 
-    def defect(values: dict[str, Any]) -> Defect:
-        return Defect(*(tuple(v) if isinstance(v := values[f.name], list) else v for f in fields(Defect)))
-
     try:
         channels = tuple(Channel(**channel) for channel in notes["channels"])
         layout = Layout(sites=Sites(**group("sites")), channels=channels, **group("layout"))
-        defects = [list(map(defect, case)) for case in notes["defects"]]
+        defects = _CASES.validate_python(notes["defects"])
         return PartCases(notes["index"], layout, notes["condition"], defects, group("signals"), group("sound"))
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(path, "is not a part that `shm simulate` wrote") from error

@@ -74,7 +74,8 @@ def _draw_defect(sites: Sites, rng: np.random.Generator, share: float) -> Defect
         offset[1 - along] = rng.choice([-1, 1]) * (room[1 - along] + 0.1 * size[1 - along])
     site = np.linalg.norm(sites.positions[:, :2] - middle - offset, axis=1).argmin()
     wall = min(sites.thickness[site], np.median(sites.thickness))
-    place = (*map(float, middle + offset), float(sites.positions[site, 2]))
+    x, y = map(float, middle + offset)
+    place = (x, y, float(sites.positions[site, 2]))
     top, bottom = map(float, wall * _draw_depths(rng))
     return Defect("circle" if round_outline else "rectangle", place, (float(size[0]), float(size[1])), (top, bottom))
 

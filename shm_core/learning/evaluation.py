@@ -99,7 +99,7 @@ def tabulate(results: Sequence[Outcome], metrics: Sequence[str]) -> Scores:
             if outcome.damage_range is None:
                 flagged = predicted.probability > 0.5
                 samples["Sound parts", method, "volume flagged"].append(flagged.mean())
-                samples["Sound parts", method, "parts flagged"].append(flagged.any())
+                samples["Sound parts", method, "parts flagged"].append(float(flagged.any()))
                 continue
             for plugin in plugins:
                 for figure, value in plugin.score(outcome.truth, predicted).items():

@@ -46,7 +46,7 @@ def plan(
         raise ShmError("at this load and noise even a large void would not show; raise the load or lower the noise")
     sizes, hits = [], []
     for side in track(usual * np.geomspace(*SIZE_RANGE, trials), "Trying voids"):
-        void = scan.probe(rng.integers(len(scan.sites.areas)), rng.integers(len(DEPTHS)), float(side))
+        void = scan.probe(int(rng.integers(len(scan.sites.areas))), int(rng.integers(len(DEPTHS))), float(side))
         try:
             signal = match.noise.whiten(bench.signal([void])[None])[0]
         except Unstable:

@@ -75,7 +75,7 @@ def extrude(
     nodes = np.concatenate(
         [plane[:, :, None].repeat(len(z), axis=2), np.broadcast_to(z[:, None], (*plane.shape[:2], len(z), 1))], axis=-1
     )
-    number = np.arange(nodes.size // 3).reshape(nodes.shape[:3])
+    number: Array = np.arange(nodes.size // 3).reshape(nodes.shape[:3])
     if len(y) > len(x):
         nodes, number = nodes.swapaxes(0, 1), number.reshape(len(y), len(x), -1).swapaxes(0, 1)
     i, j, k = np.nonzero(solid)
@@ -102,11 +102,10 @@ def _cut_holes(plane: Array, x: Array, y: Array, holes: Sequence[Cutout], blocks
         square = np.stack([np.interp(x[i], x[[i0, i1]], [-1, 1]), np.interp(y[j], y[[j0, j1]], [-1, 1])], axis=1)
         shift[i, j] = hole.rim(square) - plane[i, j]
     free[[0, -1]] = free[:, [0, -1]] = False
-    free = (free & ~pinned).ravel()
-    flat = shift.reshape(-1, 2)
-    if free.any():
-        laplacian = sparse.kronsum(_springs(y), _springs(x), format="csr")[free]
-        flat[free] = splu(laplacian[:, free].tocsc()).solve(-laplacian @ flat)
+    loose, flat = (free & ~pinned).ravel(), shift.reshape(-1, 2)
+    if loose.any():
+        laplacian = sparse.kronsum(_springs(y), _springs(x), format="csr")[loose]
+        flat[loose] = splu(laplacian[:, loose].tocsc()).solve(-laplacian @ flat)
     plane += shift
     return solid
 

@@ -67,7 +67,7 @@ class Response:
         else:
             start = near.displacement
             self._factorise(near.stress * np.minimum(self.volumes, near.volumes)[:, None, None])
-        self.displacement = self._equilibrium(start, 1.0)
+        self.displacement: Array = self._equilibrium(start, 1.0)
 
     def at(self, share: float) -> Array:
         """The displacement under a share of the load."""

@@ -154,7 +154,8 @@ class Beam(_Shape):
     wall: Size | None = None
 
     def holds(self, points: Array) -> Array:
-        return (abs(points) < [self.length / 2, self.height / 2 - (self.wall or 0)]).all(axis=1)
+        x, y = abs(points).T
+        return (x < self.length / 2) & (y < self.height / 2 - (self.wall or 0))
 
     def check_load(self, load: Load) -> None:
         if load.span is None or load.span > self.length:

@@ -20,7 +20,7 @@ def build(shape: Plate | Dogbone, spec: TwinSpec, load: Load) -> Structure:
     gripped = abs(y) > shape.free_length / 2 - 1e-6
     pulled = np.outer(gripped & (y > 0), [False, True, False])
     held = np.outer(gripped, [True] * 3)
-    none = np.zeros(part.nodes.shape)
+    none: Array = np.zeros(part.nodes.shape)
     if load.force:
         equations = meshing.number_equations(held & ~pulled, pulled)
         force, imposed = load.force * pulled / pulled.sum(), none
