@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,16 +82,21 @@ class Inspection:
 
     def fingerprint(self) -> str:
         """Names what was measured, wherever the files are copied and however they are analysed."""
-        checksums = []
-        for source in self.sources:
-            # A sensor that names no file has its readings in the inspection file.
-            for path in files_of(source.settings) or [self.path]:
-                try:
-                    with path.open("rb") as stream:
-                        checksums.append(hashlib.file_digest(stream, "sha256").digest())
-                except OSError as error:
-                    raise InputError(path, error.strerror or "cannot be read") from error
-        return hashlib.sha256(b"".join(sorted(checksums))).hexdigest()
+        # A sensor that names no file has its readings in the inspection file.
+        paths = [path for source in self.sources for path in files_of(source.settings) or [self.path]]
+        return hashlib.sha256(b"".join(sorted(bytes.fromhex(self.checksums[path]) for path in paths))).hexdigest()
+
+    @cached_property
+    def checksums(self) -> dict[Path, str]:
+        return {path: checksum(path) for path in self.files}
+
+
+def checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(path, error.strerror or "cannot be read") from error
 
 
 def read_inspection(path: Path | str, sensors: Sequence[str] = ()) -> Inspection:

@@ -1,6 +1,5 @@
 """All that is needed to repeat a run."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -8,15 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from shm_core import registry
-from shm_core.inspection import Inspection
+from shm_core.inspection import Inspection, checksum
 from shm_core.learning.weights import Manifest
 
 LIBRARIES = ("shm", "numpy", "scipy", "torch")
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def provenance(
@@ -26,11 +20,11 @@ def provenance(
     for source in inspection.sources:
         used += [("sensor", source.sensor), ("registration", source.registration)]
     plugins = {f"{kind} {name}": registry.find(kind, name) for kind, name in used}
-    folder = inspection.path.parent
+    names = (Path(os.path.relpath(path, inspection.path.parent)).as_posix() for path in inspection.checksums)
     return {
-        "inputs": {Path(os.path.relpath(path, folder)).as_posix(): _checksum(path) for path in inspection.files},
+        "inputs": dict(zip(names, inspection.checksums.values())),
         "settings": {"sensors": [source.sensor for source in inspection.sources], **settings},
-        "weights": {"name": weights.name, "sha256": _checksum(weights)},
+        "weights": {"name": weights.name, "sha256": checksum(weights)},
         "versions": {name: version(name) for name in LIBRARIES}
         | {name: f"{plugin.distribution} {plugin.version}" for name, plugin in plugins.items()},
     }

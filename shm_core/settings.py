@@ -116,5 +116,8 @@ def _describe(problem: Mapping[str, Any], header: str) -> str:
         return f"unknown key '{key}'"
     if problem["type"] == "missing":
         return f"'{key}' is missing"
+    if problem["type"].startswith("union_tag"):
+        choices = problem["ctx"].get("expected_tags")
+        return f"{key}: {problem['ctx']['discriminator']} " + (f"must be one of {choices}" if choices else "is missing")
     cause = problem["msg"].removeprefix("Value error, ")
     return f"{key}: {cause}" if key else cause

@@ -3,10 +3,10 @@
 import math
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from shm_core.records import Array, Defect
 from shm_core.settings import Force, Length, Size, Stress, Table, read_toml, validate
@@ -30,10 +30,18 @@ class Load(Table):
         return self
 
 
+def _lower_case_shape(table: Any) -> Any:
+    if isinstance(table, dict) and isinstance(table.get("shape"), str):
+        return table | {"shape": table["shape"].strip().lower()}
+    return table
+
+
 class Cutout(Table):
     shape: Literal["circle", "rectangle"]
     center: tuple[Length, Length]
     size: tuple[Size, Size]
+
+    _any_case = model_validator(mode="before")(_lower_case_shape)
 
     def rim(self, directions: Array) -> Array:
         """The outline's points for points (n, 2) on the border of the square from -1 to 1."""
@@ -183,7 +191,7 @@ class Analysis(Table):
 
 
 class TwinSpec(Table):
-    geometry: Annotated[Plate | Dogbone | Beam, Field(discriminator="shape")]
+    geometry: Annotated[Plate | Dogbone | Beam, Field(discriminator="shape"), BeforeValidator(_lower_case_shape)]
     material: Material
     voids: tuple[Void, ...] = ()
     analysis: Analysis = Analysis()

@@ -88,6 +88,7 @@ def test_a_mesh_past_the_limit_is_refused():
     ("geometry", "cause"),
     [
         (STRIP | {"grip_length": 45}, "cover the whole length"),
+        (STRIP | {"shape": "Plate ", "holes": [hole(7, 0, 1, "CIRCLE")]}, "hole 1 does not lie"),
         (STRIP | {"thickness": -1}, "greater than 0"),
         (STRIP | {"holes": [hole(5, 0, 5)]}, "hole 1 does not lie wholly inside"),
         (STRIP | {"holes": [hole(0, 0, 5), hole(1, 2, 5)]}, "holes 1 and 2 overlap"),
