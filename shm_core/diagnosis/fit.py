@@ -12,6 +12,7 @@ from shm_core.twin import Response
 from shm_core.twin.solver import Unstable
 
 MAX_STEPS = 14
+MOST_DAMPING = 0.15  # a step this short that still fails means that the fit is stuck
 SETTLED = 1.0  # the fit ends when a step promises less χ² than this
 WRONG_TWIN = 16.0  # the most that a strange compliance can count against a hypothesis: the twin itself may be wrong
 
@@ -60,8 +61,10 @@ def fit(comparison: Comparison, candidates: Sequence[Candidate], near: Fit, goal
         trial = prediction and comparison.match(prediction, match.noise)
         if trial and _cost(trial, moved) < _cost(match, candidates):
             match, candidates, damping = trial, moved, damping / 5
-        else:
+        elif damping < MOST_DAMPING:
             damping = max(10 * damping, 0.02)
+        else:
+            return now
     return Fit.of(comparison, match, candidates, np.linalg.inv(curvature))
 
 

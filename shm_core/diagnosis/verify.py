@@ -76,7 +76,8 @@ class _Search:
         self._merge()
         self._prune(leniency=8.0)
         for index in range(len(self.best.candidates)):
-            self._reshape(index)
+            if not any(_alike(self.best.candidates[index].defect, old.defect) for old in held.candidates):
+                self._reshape(index)
         self._prune()
         if self.best.deviance > held.deviance:
             self.best = held
@@ -185,6 +186,10 @@ class _Search:
         comparison, match = self.comparison, self.best.match
         response = comparison.twin.respond([other.defect for other in others], match.prediction.response)
         return comparison.rematch(comparison.match(comparison.predict(response), match.noise)).deviance - match.deviance
+
+
+def _alike(first: Defect, second: Defect) -> bool:
+    return overlap(first, second) and bool((abs(first.extent / second.extent - 1) < 0.15).all())
 
 
 def _odds(candidate: Candidate) -> float:

@@ -20,7 +20,7 @@ from shm_core.progress import track
 from shm_core.records import Array, Graph
 
 BATCH = 6
-LEARNING_RATE, FINE_TUNING_RATE = 3e-3, 5e-4
+LEARNING_RATE, FINE_TUNING_RATE = 3e-3, 1e-3
 WARM_UP, COOL_DOWN = 0.02, 0.6  # shares of the schedule
 MAX_VALIDATION = 400
 MIRRORS = np.array([[False, False], [True, False], [False, True], [True, True]])
