@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from shm_core.diagnosis.candidates import BURIED, THROUGH, Candidate, kind_of
+from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, THROUGH, Candidate, kind_of
 from shm_core.diagnosis.proposals import Proposal
 from shm_core.diagnosis.verify import FAINT, Verification
 from shm_core.diagnosis.views import View
@@ -15,6 +15,7 @@ from shm_core.twin import Twin
 
 # The twin's own error in a size, which no fit can see: a share of an element in plane, and of the wall in depth.
 PLANE_ERROR, DEPTH_ERROR, VOLUME_ERROR = 0.25, 0.02, 0.03
+ERROR_FACTORS = {BACK: 1, BURIED: 2, FRONT: 3}  # the twin only approximates what a sensor reads inside a front pocket
 END_WALL_BIAS = 0.55  # elements; found by fitting voids that were solved on a much finer mesh
 
 
@@ -32,7 +33,7 @@ def verified_findings(verification: Verification) -> tuple[Finding, ...]:
         volume = _missing_volume(twin, defect)
         errors = _errors(candidate, inflation * fitted.covariance[own, own])
         floor = np.array([PLANE_ERROR * element] * 2 + [DEPTH_ERROR * candidate.wall])
-        floor *= 1 + (candidate.kind == BURIED)
+        floor *= ERROR_FACTORS[candidate.kind]
         finding = Finding(
             defect=defect,
             kind=THROUGH if _is_a_hole(candidate, comparison.views) else candidate.kind,

@@ -12,7 +12,6 @@ from shm_core.twin import Response
 from shm_core.twin.solver import Unstable
 
 MAX_STEPS = 14
-MOST_DAMPING = 0.15  # a step this short that still fails means that the fit is stuck
 SETTLED = 1.0  # the fit ends when a step promises less χ² than this
 WRONG_TWIN = 16.0  # the most that a strange compliance can count against a hypothesis: the twin itself may be wrong
 
@@ -39,7 +38,7 @@ def fit(comparison: Comparison, candidates: Sequence[Candidate], near: Fit, goal
     prediction = _predict(comparison, candidates, near.match.prediction.response)
     if prediction is None:
         return None
-    match, damping = comparison.match(prediction, near.match.noise), 1e-3
+    match, damping, radius = comparison.match(prediction, near.match.noise), 1e-3, 1.0
     spreads = np.concatenate([candidate.spreads for candidate in candidates])
     for count in range(MAX_STEPS):
         match = comparison.rematch(match)
@@ -52,7 +51,7 @@ def fit(comparison: Comparison, candidates: Sequence[Candidate], near: Fit, goal
         if now.deviance - (1 + 1 / (1 + count)) * promise - 3 / (1 + count) > goal:
             return None
         step = np.linalg.solve(curvature + damping * np.diag(curvature.diagonal()), pull)
-        step /= max(1, abs(step / spreads).max())
+        step /= max(1, abs(step / spreads).max() / radius)
         if 2 * pull @ step - step @ curvature @ step < SETTLED or abs(step / nudges).max() < 0.15:
             return now
         parts = np.split(step, np.cumsum([len(candidate.values) for candidate in candidates])[:-1])
@@ -60,11 +59,9 @@ def fit(comparison: Comparison, candidates: Sequence[Candidate], near: Fit, goal
         prediction = _predict(comparison, moved, match.prediction.response)
         trial = prediction and comparison.match(prediction, match.noise)
         if trial and _cost(trial, moved) < _cost(match, candidates):
-            match, candidates, damping = trial, moved, damping / 5
-        elif damping < MOST_DAMPING:
-            damping = max(10 * damping, 0.02)
+            match, candidates, damping, radius = trial, moved, damping / 5, min(1.0, 2 * radius)
         else:
-            return now
+            damping, radius = max(5 * damping, 0.01), 0.4 * abs(step / spreads).max()
     return Fit.of(comparison, match, candidates, np.linalg.inv(curvature))
 
 

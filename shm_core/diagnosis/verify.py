@@ -84,7 +84,7 @@ class _Search:
             self._prune()
 
     def explain_compliance(self) -> None:
-        """A pocket as long as the measured area looks like a low modulus, which the scan is blind to."""
+        """A void as long as the measured area looks like a low modulus, which the scan is blind to."""
         compliance, sites = self.comparison.adjustments(self.best.match)[0].value, self.scan.sites
         if self.best.candidates or compliance < WORTH_A_LONG_FIT:
             return
@@ -93,8 +93,10 @@ class _Search:
         size = np.ptp(sites.positions @ tangent_axes(normal)[:2].T, axis=0) + sites.spacing
         share = np.sqrt(min(compliance / (1 + compliance), 0.5))
         size *= np.where(size == size.max(), 0.85, share)
-        pocket = Defect("rectangle", tuple(place), tuple(size), ((1 - share) * wall, wall), tuple(normal))
-        self.add([Candidate.of(pocket, wall)])
+        for top in (1 - share, (1 - share) / 2):  # open to the back, or else buried
+            if not self.best.candidates:
+                void = Defect("rectangle", tuple(place), tuple(size), (top * wall, (top + share) * wall), tuple(normal))
+                self.add([Candidate.of(void, wall)])
 
     def look_further(self) -> bool:
         """Try what the scan of the remaining residual suggests. False when it suggests nothing."""
