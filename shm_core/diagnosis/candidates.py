@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +13,9 @@ BACK, BURIED, FRONT, THROUGH = "back-face pocket", "buried void", "front-face po
 SKINS = {BACK: [0], BURIED: [0, 1], FRONT: [1]}  # which are left, of the wall over it and the wall behind it
 THINNEST = 0.015  # of the wall, for a skin or the void itself
 OPEN = 0.06  # a skin thinner than this share of the wall counts as none
+
+
+Source = Literal["scan", "model", "history"]
 
 
 def kind_of(defect: Defect, wall: float) -> str:
@@ -31,14 +35,14 @@ class Candidate:
     kind: str
     start: Array  # the values that the fit is held to, weakly
     values: Array
-    known: bool = False
+    source: Source = "scan"  # what proposed it
 
     @classmethod
-    def of(cls, defect: Defect, wall: float, kind: str | None = None, known: bool = False) -> "Candidate":
+    def of(cls, defect: Defect, wall: float, kind: str | None = None, source: Source = "scan") -> "Candidate":
         kind = kind or kind_of(defect, wall).replace(THROUGH, BACK)
         skins = np.maximum([defect.depth[0], wall - defect.depth[1]], OPEN * wall)[SKINS[kind]]
         values = np.array([0, 0, *np.log(defect.size), *np.log(skins / max(wall - skins.sum(), OPEN * wall))])
-        return cls(defect, wall, kind, values, values, known)
+        return cls(defect, wall, kind, values, values, source)
 
     def at(self, values: Array) -> "Candidate":
         return replace(self, values=values)

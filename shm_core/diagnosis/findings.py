@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, THROUGH, Candidate, kind_of
 from shm_core.diagnosis.proposals import Proposal
-from shm_core.diagnosis.verify import FAINT, Verification
+from shm_core.diagnosis.verify import DETECTION, FAINT, NEEDED, Verification
 from shm_core.diagnosis.views import View
 from shm_core.records import Array, Defect, Finding
 from shm_core.twin import Twin
@@ -38,12 +38,12 @@ def verified_findings(verification: Verification) -> tuple[Finding, ...]:
             defect=defect,
             kind=THROUGH if _is_a_hole(candidate, comparison.views) else candidate.kind,
             volume=volume,
-            probability=float(expit((gain - (0 if candidate.known else FAINT)) / 2)),
+            probability=float(expit((gain - NEEDED[candidate.source] + DETECTION - FAINT) / 2)),
             significance=float(np.sqrt(max(gain, 0))),
             center_error=tuple(np.hypot(np.hypot(errors[:3], floor / 2), placing).tolist()),
             size_error=tuple(np.hypot(errors[3:6], floor).tolist()),
             volume_error=float(volume * np.hypot(errors[6], VOLUME_ERROR)),
-            known=candidate.known,
+            known=candidate.source == "history",
         )
         findings.append(finding)
     return tuple(sorted(findings, key=lambda finding: -finding.volume))

@@ -30,9 +30,10 @@ def judge(
         return diagnose(unverified(scan), unverified_findings(propose(damage, LIKELY)), False, doubts)
     surface = scan.comparison.twin.surface
     walls = surface.thickness[surface.locate(np.reshape([defect.place for defect in known], (-1, 3))).triangles]
-    candidates = [Candidate.of(defect, float(wall), known=True) for defect, wall in zip(known, walls)]
+    candidates = [Candidate.of(defect, float(wall), source="history") for defect, wall in zip(known, walls)]
     for proposal in propose(damage, max(POSSIBLE, 0.4 * float(damage.probability.max()))):
         if not any(overlap(defect, proposal.defect) for defect in known):
-            candidates.append(Candidate.of(proposal.defect, proposal.wall))
+            sure = proposal.probability > LIKELY
+            candidates.append(Candidate.of(proposal.defect, proposal.wall, source="model" if sure else "scan"))
     verification = verify(scan, candidates)
     return diagnose(verification, verified_findings(verification), True, doubts)

@@ -6,14 +6,16 @@ from itertools import combinations
 
 import numpy as np
 
-from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, Candidate, kind_of
+from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, Candidate, Source, kind_of
 from shm_core.diagnosis.fit import Fit, fit
 from shm_core.diagnosis.scan import Scan
 from shm_core.records import Array, Defect
 from shm_core.records.arrays import tangent_axes
 
 # In deviance. A void fitted to pure noise, anywhere and of any size, seldom gains FAINT and almost never DETECTION.
-DETECTION, FAINT, STILL_THERE = 30.0, 24.0, 9.0
+DETECTION, FAINT = 30.0, 24.0
+# Less is asked of a void that the model, which weighs how plausible it is, is sure of; or that was there before.
+NEEDED: dict[Source, float] = {"scan": DETECTION, "model": 21.0, "history": 9.0}
 MODEL_ERROR = 0.06  # of a void's signal: what the twin may get wrong of it, and so no sign of a second void
 WORTH_A_FIT = 3.6  # the scan's standard score
 WORTH_A_LONG_FIT = 0.05  # the compliance
@@ -68,7 +70,7 @@ class _Search:
     def add(self, new: Sequence[Candidate]) -> None:
         """Fit new candidates with those already held, then keep what earns its place."""
         held = self.best
-        goal = held.deviance - (STILL_THERE if any(candidate.known for candidate in new) else FAINT - 8)
+        goal = held.deviance - min(FAINT - 8, *(NEEDED[candidate.source] for candidate in new))
         trial = fit(self.comparison, [*held.candidates, *new], held, goal)
         if trial is None or trial.deviance > goal:
             return
@@ -175,7 +177,7 @@ class _Search:
                 gains[index] = self._gain_as_fitted(others)
                 continue
             gains[index] = gain = without.deviance - self.best.deviance
-            needed = self._needed(without) - (DETECTION - STILL_THERE) * candidate.known
+            needed = self._needed(without) - DETECTION + NEEDED[candidate.source]
             if gain < needed - leniency:
                 if not others and gain > FAINT:
                     self.faint.append(candidate.defect)
@@ -211,7 +213,7 @@ def _other_kinds(candidate: Candidate) -> Iterator[Candidate]:
     top = {BACK: wall - height, FRONT: 0.0, BURIED: (wall - height) * (0.25 if candidate.kind == FRONT else 0.7)}
     kinds = [BURIED] if candidate.kind != BURIED else [BACK, FRONT][: 1 + (np.mean(defect.depth) < wall / 2)]
     for kind in kinds:
-        yield Candidate.of(replace(defect, depth=(top[kind], top[kind] + height)), wall, kind, candidate.known)
+        yield Candidate.of(replace(defect, depth=(top[kind], top[kind] + height)), wall, kind, candidate.source)
 
 
 def _other_outline(candidate: Candidate) -> Candidate:
@@ -219,15 +221,15 @@ def _other_outline(candidate: Candidate) -> Candidate:
     factor = np.sqrt(4 / np.pi) ** (1 if defect.outline == "rectangle" else -1)
     size = (factor * defect.size[0], factor * defect.size[1])
     other = replace(defect, outline="circle" if defect.outline == "rectangle" else "rectangle", size=size)
-    return Candidate.of(other, candidate.wall, candidate.kind, candidate.known)
+    return Candidate.of(other, candidate.wall, candidate.kind, candidate.source)
 
 
-def _between(candidate: Candidate, low: Array, high: Array, known: bool) -> Candidate:
+def _between(candidate: Candidate, low: Array, high: Array, source: Source) -> Candidate:
     """A rectangle like the candidate, between two corners given along its own axes."""
     defect = candidate.defect
     place = defect.place + (low + high) / 2 @ defect.axes[:2]
     box = replace(defect, outline="rectangle", place=tuple(place), size=tuple(high - low))
-    return Candidate.of(box, candidate.wall, candidate.kind, known)
+    return Candidate.of(box, candidate.wall, candidate.kind, source)
 
 
 def _union(first: Candidate, second: Candidate) -> Candidate:
@@ -235,7 +237,10 @@ def _union(first: Candidate, second: Candidate) -> Candidate:
     own, other = np.array(first.defect.size) / 2, np.array(second.defect.size) / 2
     offset = first.defect.local(second.defect.center)[:2]
     return _between(
-        first, np.minimum(-own, offset - other), np.maximum(own, offset + other), first.known or second.known
+        first,
+        np.minimum(-own, offset - other),
+        np.maximum(own, offset + other),
+        min(first.source, second.source, key=NEEDED.__getitem__),
     )
 
 
@@ -246,6 +251,6 @@ def _split(candidate: Candidate, at: Array, gap: float) -> list[Candidate]:
     if abs(cut) > half[axis] - 2 * gap:
         return []
     return [
-        _between(candidate, -half, np.where(along, cut - gap, half), candidate.known),
-        _between(candidate, np.where(along, cut + gap, -half), half, candidate.known),
+        _between(candidate, -half, np.where(along, cut - gap, half), candidate.source),
+        _between(candidate, np.where(along, cut + gap, -half), half, candidate.source),
     ]
