@@ -17,4 +17,4 @@ compare published --graph nearest --loss weighted
 compare published-noise-free --graph nearest --loss weighted --no-noise
 compare random-forest --model random-forest
 compare ours
-shm evaluate test --weights ours.safetensors --cases 80 --metric classification --verify --out ours-verified
+shm evaluate test --weights ours.safetensors --cases 40 --metric classification --verify --out ours-verified

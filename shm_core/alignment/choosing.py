@@ -90,7 +90,12 @@ class ResponseCheck:
         if found := self._slide(matrix, axis, play):
             shift, error = found[0], max(found[1], LEAST_ERROR)
         else:
-            shift, error = self.centring(matrix)[axis], max(np.ptp(play) / np.sqrt(12), LEAST_ERROR)
+            shift = self.centring(matrix)[axis]
+            centred = transform(planar(0, shift * np.eye(2)[axis]) @ matrix, self.positions[self._rows])
+            # A ragged rim can favour one end by chance, so the middle stays possible while it lies on the face.
+            if not self._twin.surface.locate(centred).outside.any():
+                play = np.array([min(play[0], shift), max(play[1], shift)])
+            error = max(np.ptp(play) / np.sqrt(12), LEAST_ERROR)
             shift = shift if play[0] <= shift <= play[1] else play.mean()
         return planar(0, shift * np.eye(2)[axis]) @ matrix, float(error), found is not None
 
