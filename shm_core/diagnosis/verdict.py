@@ -6,13 +6,12 @@ import numpy as np
 
 from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, THROUGH
 from shm_core.diagnosis.coverage import coverage_of
-from shm_core.diagnosis.verify import MODEL_ERROR, Verification
+from shm_core.diagnosis.verify import MODEL_ERROR, Verification, allowed_compliance
 from shm_core.diagnosis.views import trusted_triangles
 from shm_core.records import Adjustment, Array, Coverage, Diagnosis, Finding, Verdict
 from shm_core.twin import Response, Twin
 
 LOOKED_FOR = tuple(f"{kind}s" for kind in (BACK, BURIED, FRONT))
-COMPLIANCE_LIMIT = 0.06  # a modulus 3% off, with the usual errors of thickness and load, stays inside this
 STRANGE = 4.5  # standard deviations, for an adjustment
 UNEXPLAINED_SCORE, UNEXPLAINED_MISFIT = 5.6, 1.15
 MOSTLY = 0.8  # of the signal: what findings must explain to stand when some is left
@@ -41,8 +40,8 @@ def diagnose(
         reasons = [*undermining, *left, *_faint(verification), *_too_little(coverage), *doubts]
         verdict = "inconclusive" if reasons else "intact"
         reasons = reasons or [
-            f"An even loss of up to {_allowed(adjustments[0]):.0%} of the wall over the whole measured length "
-            "cannot be told from a lower modulus; a thickness gauge settles that."
+            f"An even loss of up to {allowed_compliance(adjustments[0]):.0%} of the wall over the whole measured "
+            "length cannot be told from a lower modulus; a thickness gauge settles that."
         ]
     drawn, damaged = twin.respond(), match.prediction.response
     return Diagnosis(
@@ -59,10 +58,6 @@ def diagnose(
         intact_peak_stress=_peak_stress(twin, drawn),
         stiffness_loss=1 - damaged.stiffness / drawn.stiffness,
     )
-
-
-def _allowed(compliance: Adjustment) -> float:
-    return COMPLIANCE_LIMIT + 2 * compliance.error
 
 
 def _place(point: Sequence[float] | Array) -> str:
@@ -89,7 +84,7 @@ def _wrong_twin(
     lost = 1 - match.prediction.response.stiffness / comparison.twin.respond().stiffness
     if compliance.value < -0.9:
         yield "The part shows no deformation, or the opposite of what this load gives. Check the frames and the load."
-    elif abs(compliance.value) > _allowed(compliance) + 0.3 * lost:
+    elif abs(compliance.value) > allowed_compliance(compliance) + 0.3 * lost:
         cause = "; or the part has yielded, or lost wall along its whole length" if compliance.value > 0 else ""
         yield (
             f"The part deforms {abs(compliance.value):.0%} {'more' if compliance.value > 0 else 'less'} than the twin. "

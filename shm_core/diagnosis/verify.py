@@ -9,7 +9,7 @@ import numpy as np
 from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, Candidate, Source, kind_of
 from shm_core.diagnosis.fit import Fit, fit
 from shm_core.diagnosis.scan import Scan
-from shm_core.records import Array, Defect
+from shm_core.records import Adjustment, Array, Defect
 from shm_core.records.arrays import tangent_axes
 
 # In deviance. A void fitted to pure noise, anywhere and of any size, seldom gains FAINT and almost never DETECTION.
@@ -18,7 +18,7 @@ DETECTION, FAINT = 30.0, 24.0
 NEEDED: dict[Source, float] = {"scan": DETECTION, "model": 21.0, "history": 9.0}
 MODEL_ERROR = 0.06  # of a void's signal: what the twin may get wrong of it, and so no sign of a second void
 WORTH_A_FIT = 3.6  # the scan's standard score
-WORTH_A_LONG_FIT = 0.05  # the compliance
+COMPLIANCE_LIMIT = 0.06  # a modulus 3% off, with the usual errors of thickness and load, stays inside this
 ODDS_AGAINST = {BACK: 0.0, FRONT: 3.0, BURIED: 6.0}  # in deviance, for rarer forms
 ODDS_AGAINST_ROUND = 1.5  # and more for a long ellipse
 ONE_FEWER = 12.0  # how much worse one void may fit than two, and still be preferred
@@ -33,6 +33,10 @@ class Verification:
     scan: Scan  # under the noise that is left
     scores: Array  # (sites, probes), of what is left
     signal: float  # the χ² that the candidates explain
+
+
+def allowed_compliance(compliance: Adjustment) -> float:
+    return COMPLIANCE_LIMIT + 2 * compliance.error
 
 
 def overlap(first: Defect, second: Defect, margin: float = 0.0) -> bool:
@@ -87,8 +91,9 @@ class _Search:
 
     def explain_compliance(self) -> None:
         """A void as long as the measured area looks like a low modulus, which the scan is blind to."""
-        compliance, sites = self.comparison.adjustments(self.best.match)[0].value, self.scan.sites
-        if self.best.candidates or compliance < WORTH_A_LONG_FIT:
+        fitted, sites = self.comparison.adjustments(self.best.match)[0], self.scan.sites
+        compliance = fitted.value
+        if self.best.candidates or compliance < allowed_compliance(fitted):
             return
         place, wall = sites.areas @ sites.positions / sites.areas.sum(), float(np.median(sites.thickness))
         normal = sites.normals[np.linalg.norm(sites.positions - place, axis=1).argmin()]
