@@ -47,8 +47,9 @@ def sound(rng: np.random.Generator, locator: Locator) -> Iterator[str]:
 def sizes(rng: np.random.Generator, locator: Locator) -> Iterator[str]:
     twin, sensor = Twin(*draw_part(rng)), registry.load("sensor", "dic")
     surface, measurement = twin.surface, sensor.simulate(twin, rng)
-    element = float(np.sqrt(2 * np.median(surface.areas[surface.free])))
-    fine = Twin(twin.spec.model_copy(update={"analysis": Analysis(element_size=FINER * element)}), twin.load)
+    fine = Twin(
+        twin.spec.model_copy(update={"analysis": Analysis(element_size=FINER * surface.element_size)}), twin.load
+    )
     # Both meshes must keep the same points, though their contact zones differ a little.
     valid = measurement.valid.copy()
     for face in (surface, fine.surface):

@@ -68,7 +68,7 @@ class Camera:
     def see(self, twin: Twin, displacement: Array) -> Array:
         """The twin's displacements (nodes, 3) at the points, blurred by the subset."""
         sharp = (twin.surface.interpolation(self.where) @ displacement).reshape(self.points.shape)
-        variance = (BLUR * self.subset) ** 2 - np.median(twin.surface.areas[twin.surface.free]) / 3
+        variance = (BLUR * self.subset) ** 2 - twin.surface.element_size**2 / 6
         width = np.sqrt(max(variance, 0)) / self.step
         return ndimage.gaussian_filter(sharp, (width, width, 0), mode="nearest").reshape(-1, 3)
 

@@ -23,7 +23,7 @@ def verified_findings(verification: Verification) -> tuple[Finding, ...]:
     """The largest first."""
     fitted, comparison = verification.fit, verification.scan.comparison
     twin, pose = comparison.twin, comparison.views[0].pose
-    element = np.sqrt(2 * np.median(twin.surface.areas[twin.surface.free]))
+    element = twin.surface.element_size
     placing = [0 if axis in pose.relative_axes else error for axis, error in zip("xyz", pose.shift_error)]
     inflation = max(1.0, float(np.mean(fitted.match.white**2)))
     findings, start = [], 0

@@ -62,7 +62,7 @@ def unverified(scan: Scan) -> Verification:
 class _Search:
     def __init__(self, scan: Scan) -> None:
         self.comparison, self.scan = scan.comparison, scan
-        self.nothing = self.best = Fit.of(self.comparison, scan.match, (), np.zeros((0, 0)))
+        self.best = Fit.of(self.comparison, scan.match, (), np.zeros((0, 0)))
         self.gains: list[float] = []
         self.faint: list[Defect] = []
         self.tried = np.zeros(len(scan.sites.areas), bool)

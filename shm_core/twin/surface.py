@@ -87,6 +87,11 @@ class Surface:
         return float(np.median(self.thickness[self.free]))
 
     @cached_property
+    def element_size(self) -> float:
+        """The typical side of an element on the face."""
+        return float(np.sqrt(2 * np.median(self.areas[self.free])))
+
+    @cached_property
     def gradients(self) -> Array:
         """(t, 3, 3): the gradient of each triangle's three barycentric weights."""
         corners = self.points[self.triangles]
