@@ -19,6 +19,11 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
+def sparse_field(default: Any) -> Any:
+    """A field that is stored only when it is set, so that tables that do not use it keep their checksums."""
+    return Field(default=default, exclude_if=lambda value: value == default)
+
+
 AnyTable = TypeVar("AnyTable", bound=BaseModel)
 
 

@@ -39,9 +39,7 @@ def draw_twin(twin: Twin) -> Figure:
     figure.legend(handles=keys, loc="outside lower center", ncols=2, frameon=False)
     load = ", ".join(f"{key} {value:g} {'N' if key == 'force' else 'mm'}" for key, value in twin.load if value)
     size = " × ".join(f"{side:.4g}" for side in extent)
-    figure.suptitle(
-        f"{twin.spec.geometry.shape}, {size} mm as meshed; E {twin.spec.material.youngs_modulus:g} MPa; {load}"
-    )
+    figure.suptitle(f"{twin.spec.geometry.shape}, {size} mm as meshed; E {twin.material.youngs_modulus:g} MPa; {load}")
     return figure
 
 

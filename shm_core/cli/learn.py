@@ -12,6 +12,13 @@ from typer import Argument, Option
 class Loss(StrEnum):
     OVERLAP = "overlap"
     WEIGHTED = "weighted"
+    FOCAL = "focal"
+
+
+class Parts(StrEnum):
+    COUPONS = "coupons"
+    PANELS = "panels"
+    PUBLISHED_PANEL = "published-panel"
 
 
 def simulate(
@@ -20,6 +27,9 @@ def simulate(
     inspection: Annotated[
         Path | None, Option(help="Use this inspection's part, load, measured points and noise, not random ones.")
     ] = None,
+    parts: Annotated[
+        Parts, Option(help="Random metal coupons or sandwich panels, or the published panel.")
+    ] = Parts.COUPONS,
     cases: Annotated[int, Option(min=1, max=1_000_000, help="How many damaged cases.")] = 1000,
     seed: Annotated[int, Option(min=0)] = 0,
     workers: Annotated[int | None, Option(min=1, help="Processes; by default one for each core.")] = None,
@@ -27,7 +37,7 @@ def simulate(
     """Make training cases with the twin."""
     from shm_core.learning import dataset
 
-    recipe = dataset.Recipe(sensor, seed, str(inspection.resolve()) if inspection else None)
+    recipe = dataset.Recipe(sensor, seed, str(inspection.resolve()) if inspection else None, parts.value)
     dataset.simulate(folder, recipe, cases, workers or os.cpu_count() or 1)
     typer.echo(f"{folder} holds at least {cases} simulated cases.")
 
@@ -42,13 +52,13 @@ def train(
     minutes: Annotated[float | None, Option(min=0.001, help="End each fold after this much processor time.")] = None,
     patience: Annotated[int, Option(min=1, help="Stop after this many epochs with no better validation.")] = 8,
     folds: Annotated[int, Option(min=1, help="Train on this many stratified folds, and keep the best.")] = 1,
-    loss: Annotated[Loss, Option(help="'weighted' is class-weighted cross-entropy.")] = Loss.OVERLAP,
+    loss: Annotated[Loss | None, Option(help="By default focal for laminates, and overlap for the rest.")] = None,
     noise: Annotated[bool, Option(help="Add fresh noise in every epoch.")] = True,
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Train a model on simulated cases. Run the same command again to resume."""
     from shm_core.learning import training
 
-    options = training.Options(model, graph, seed, epochs, minutes, patience, folds, loss.value, noise, start)
+    options = training.Options(model, graph, seed, epochs, minutes, patience, folds, loss and loss.value, noise, start)
     scores = training.train(folder, out, options).manifest.recipe["validation_f1"]
     typer.echo(f"Wrote {out}. F1 on held-out simulated parts: {', '.join(f'{score:.3f}' for score in scores)}.")

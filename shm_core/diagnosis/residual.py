@@ -27,8 +27,9 @@ def layout_of(scan: Scan) -> Layout:
         strain=strain / comparison.nominal_strain,
         nominal_strain=comparison.nominal_strain,
         thickness=twin.surface.wall,
-        youngs_modulus=twin.spec.material.youngs_modulus,
-        poissons_ratio=twin.spec.material.poissons_ratio,
+        youngs_modulus=twin.material.youngs_modulus,
+        poissons_ratio=twin.material.poissons_ratio,
+        construction=twin.construction,
     )
 
 

@@ -126,6 +126,6 @@ def _remarks_on_damage(verification: Verification, left_over: bool, verified: bo
     twin, remarks = verification.scan.comparison.twin, []
     if left_over:
         remarks.append("The findings explain most of the measurement but not all, so their shapes are approximate.")
-    if _peak_stress(twin, verification.fit.match.prediction.response) > (twin.spec.material.yield_strength or np.inf):
+    if _peak_stress(twin, verification.fit.match.prediction.response) > (twin.material.yield_strength or np.inf):
         remarks.append("The material beside the damage has probably yielded, which makes it look larger than it is.")
     return remarks

@@ -49,7 +49,7 @@ class View:
 
 def trusted_triangles(twin: Twin) -> Array:
     """Which triangles of the face lie outside the contact zones and, as far as is known, stay elastic."""
-    strength, surface = twin.spec.material.yield_strength, twin.surface
+    strength, surface = twin.material.yield_strength, twin.surface
     if strength is None:
         return surface.free
     yielded = np.zeros(len(twin.part.nodes), bool)

@@ -19,37 +19,18 @@ from threadpoolctl import threadpool_limits
 
 from shm_core.diagnosis.residual import layout_of, residuals_of
 from shm_core.errors import InputError
-from shm_core.learning.draws import draw_defects, draw_part
-from shm_core.learning.simulation import Bench, damage_map_of
+from shm_core.learning.recipes import CASES_PER_PART, Recipe
+from shm_core.learning.simulation import damage_map_of
 from shm_core.learning.tensors import load_tensors, save_tensors
 from shm_core.progress import track
 from shm_core.records import Array, Channel, DamageMap, Defect, Layout, Residual, Sites
-from shm_core.twin import Twin
+from shm_core.records.learning import SOLID
 from shm_core.twin.solver import Unstable
 
 FORMAT = 1
-CASES_PER_PART = 14
 _CASES = TypeAdapter(list[list[Defect]])
+_NOT_ARRAYS = ("sites", "channels", "construction")
 PIECES = ("raw", "cleaned", "scan")
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """All that a data set depends on. With no `inspection`, parts and noise are drawn at random."""
-
-    sensor: str
-    seed: int
-    inspection: str | None = None
-
-    def bench(self, index: int) -> Bench:
-        rng = np.random.default_rng([self.seed, index])
-        if self.inspection:
-            from shm_core import pipeline
-            from shm_core.inspection import read_inspection
-
-            inspection = read_inspection(self.inspection, [self.sensor])
-            return Bench(pipeline.compare(*pipeline.survey(inspection)), rng, "measured")
-        return Bench.simulated(Twin(*draw_part(rng)), self.sensor, rng)
 
 
 @dataclass(frozen=True)
@@ -75,8 +56,7 @@ class PartCases:
 def simulate_part(recipe: Recipe, index: int) -> PartCases:
     bench = recipe.bench(index)
     scan, defects, signals = bench.scan, list[list[Defect]](), []
-    for _ in range(5 * CASES_PER_PART):
-        drawn = draw_defects(scan.sites, bench.rng)
+    for drawn in recipe.cases(bench, index):
         try:
             signals.append(bench.signal(drawn))
         except Unstable:  # so much is lost that the part would fold
@@ -128,9 +108,10 @@ def _write_part(folder: Path, recipe: Recipe, index: int) -> None:
     with threadpool_limits(1):  # so that the numbers do not depend on how many workers there are
         part = simulate_part(recipe, index)
     groups = {"signals": part.signals, "sound": part.sound, "sites": vars(part.layout.sites)}
-    groups["layout"] = {name: value for name, value in vars(part.layout).items() if name not in ("sites", "channels")}
-    arrays = {f"{group}.{name}": np.asarray(a, np.float32) for group, own in groups.items() for name, a in own.items()}
-    notes = {"format": FORMAT, "index": index, "condition": part.condition}
+    groups["layout"] = {name: value for name, value in vars(part.layout).items() if name not in _NOT_ARRAYS}
+    named = {f"{group}.{name}": value for group, own in groups.items() for name, value in own.items()}
+    arrays = {name: np.asarray(value, np.float32) for name, value in named.items() if value is not None}
+    notes = {"format": FORMAT, "index": index, "condition": part.condition, "construction": part.layout.construction}
     notes |= {"channels": [asdict(channel) for channel in part.layout.channels]}
     save_tensors(_path(folder, index), arrays, notes | {"defects": [list(map(asdict, d)) for d in part.defects]})
 
@@ -161,7 +142,8 @@ def _read_part(path: Path) -> PartCases:
 
     try:
         channels = tuple(Channel(**channel) for channel in notes["channels"])
-        layout = Layout(sites=Sites(**group("sites")), channels=channels, **group("layout"))
+        construction = notes.get("construction", SOLID)
+        layout = Layout(sites=Sites(**group("sites")), channels=channels, construction=construction, **group("layout"))
         defects = _CASES.validate_python(notes["defects"])
         return PartCases(notes["index"], layout, notes["condition"], defects, group("signals"), group("sound"))
     except (KeyError, TypeError, ValueError) as error:

@@ -6,15 +6,15 @@ from shm_core.records import Array, Defect, Sites
 from shm_core.twin import Load, TwinSpec
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(max(low, high)))))
 
 
 def draw_part(rng: np.random.Generator) -> tuple[TwinSpec, Load]:
     """A metal dogbone, plate, bar or tube of laboratory size, under an elastic load."""
-    modulus = _log_uniform(rng, 45e3, 220e3)
+    modulus = log_uniform(rng, 45e3, 220e3)
     material = {"youngs_modulus": modulus, "poissons_ratio": rng.uniform(0.26, 0.36)}
-    stress = modulus * _log_uniform(rng, 3e-4, 1.7e-3)
+    stress = modulus * log_uniform(rng, 3e-4, 1.7e-3)
     shape = rng.choice(["dogbone", "plate", "beam"], p=[0.56, 0.34, 0.1])
     if shape == "beam":
         height = rng.uniform(12, 26)
@@ -23,7 +23,7 @@ def draw_part(rng: np.random.Generator) -> tuple[TwinSpec, Load]:
         geometry |= {"wall": height * rng.uniform(0.12, 0.2)} if thickness > 0.6 * height else {}
         load = Load(force=1.6 * stress * thickness * height**2 / (1.5 * span), span=span)
         return TwinSpec.model_validate({"geometry": geometry, "material": material}), load
-    thickness, grip = _log_uniform(rng, 1.3, 7.2), rng.uniform(20, 50)
+    thickness, grip = log_uniform(rng, 1.3, 7.2), rng.uniform(20, 50)
     if shape == "plate":
         width = rng.uniform(14, 36)
         gauge = width * rng.uniform(2.8, 5.5)
@@ -67,7 +67,7 @@ def _draw_defect(sites: Sites, rng: np.random.Generator, share: float) -> Defect
     size = np.full(2, rng.uniform(least, max(least, 0.8 * across)))
     if not round_outline:
         longest = 0.96 * share * extent[along]
-        size[along] = _log_uniform(rng, 1.3 * least, longest) if rng.random() < 0.65 else rng.uniform(0.3, 1) * longest
+        size[along] = log_uniform(rng, 1.3 * least, longest) if rng.random() < 0.65 else rng.uniform(0.3, 1) * longest
     room = np.maximum(extent - size, 0) / 2
     offset = rng.uniform(-room, room)
     if rng.random() < 0.1:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -52,9 +52,9 @@ def mean_f1(locator: Locator, parts: Sequence[PartCases], seed: int) -> float:
 
 def unseen_parts(folder: Path, manifest: Manifest) -> list[PartCases]:
     """The parts in the folder that the weights were not trained on."""
-    recipe, seen = asdict(read_recipe(folder)), set()
+    recipe, seen = read_recipe(folder), set()
     for earlier in manifest.recipe.get("trained_on", ()):
-        if earlier["data"] == recipe:
+        if Recipe(**earlier["data"]) == recipe:
             seen |= set(range(earlier["parts"])) - set(earlier["held_out"])
     parts = [part for part in read_parts(folder) if part.index not in seen]
     if not parts:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from shm_core.errors import ShmError
+from shm_core.learning.losses import LOSSES
 from shm_core.learning.optimiser import Orthogonal
 from shm_core.learning.task import Examples, TrainingTask, mirrored
 from shm_core.learning.tensors import load_tensors, save_tensors
@@ -33,6 +33,10 @@ class NeuralModel:
     def network(self, node_features: int, edge_features: int, outputs: int) -> nn.Module:
         """A module from (x, edge_index, edge_attr), named as in torch-geometric, to logits (nodes, outputs)."""
         raise NotImplementedError
+
+    def loss(self, name: str) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+        """The loss of one case, from its logits, its truth and the odds against damage in the training data."""
+        return LOSSES[name]
 
     def predictor(self, weights: Weights) -> Callable[[Graph], Array]:
         sizes = [int(size) for size in weights.arrays.get("sizes", ())]
@@ -61,7 +65,7 @@ class NeuralModel:
         sizes = [graph.nodes.shape[1], graph.edges.shape[1], truth.shape[1]]
         torch.manual_seed(task.seed)
         network = self._restored(sizes, task.start.arrays) if task.start else self.network(*sizes)
-        return {**_Training(network, task).run(), "sizes": np.array(sizes)}
+        return {**_Training(network, task, self.loss(task.loss)).run(), "sizes": np.array(sizes)}
 
 
 def _tensors(graph: Graph) -> tuple[Tensor, ...]:
@@ -69,8 +73,8 @@ def _tensors(graph: Graph) -> tuple[Tensor, ...]:
 
 
 class _Training:
-    def __init__(self, network: nn.Module, task: TrainingTask) -> None:
-        self.network, self.task = network, task
+    def __init__(self, network: nn.Module, task: TrainingTask, case_loss: Callable[..., Tensor]) -> None:
+        self.network, self.task, self.case_loss = network, task, case_loss
         self.optimiser = Orthogonal(list(network.parameters()))
         self.best = self._snapshot()
         self.state: dict[str, Any] = {"epoch": 0, "seconds": 0.0, "best_loss": math.inf, "best_epoch": 0}
@@ -130,15 +134,7 @@ class _Training:
         batch = Batch.from_data_list([Data(*_tensors(graph)) for graph, _ in drawn])
         logits = self.network(batch.x, batch.edge_index, batch.edge_attr)
         pairs = [(logits[start : start + len(t)], torch.from_numpy(t)) for start, (_, t) in zip(batch.ptr, drawn)]
-        return torch.stack([self._case_loss(*pair) for pair in pairs]).mean()
-
-    def _case_loss(self, logits: Tensor, truth: Tensor) -> Tensor:
-        if self.task.loss == "weighted":
-            return binary_cross_entropy_with_logits(logits, truth, pos_weight=self.rarity)
-        # Each case counts alike, however small its defect.
-        entropy = binary_cross_entropy_with_logits(logits, truth) / (truth.mean() + 0.02).sqrt()
-        probability = logits.sigmoid()
-        return 2 * entropy + ((probability - truth) ** 2).sum() / ((probability**2).sum() + (truth**2).sum() + 2)
+        return torch.stack([self.case_loss(*pair, self.rarity) for pair in pairs]).mean()
 
     def _snapshot(self) -> dict[str, Array]:
         return {name: tensor.numpy().copy() for name, tensor in self.network.state_dict().items()}

@@ -13,6 +13,7 @@ from shm_core.learning.weights import Weights
 from shm_core.records import Array, Graph, Residual
 
 SOUND_PER_PART = 2
+Loss = Literal["overlap", "weighted", "focal"]
 
 
 class Examples:
@@ -52,6 +53,6 @@ class TrainingTask:
     epochs: int = 30
     minutes: float | None = None  # of processor time; the schedule is compressed to end by then
     patience: int = 10  # epochs without a better validation loss before stopping
-    loss: Literal["overlap", "weighted"] = "overlap"  # cross-entropy plus Dice, or class-weighted cross-entropy
+    loss: Loss = "overlap"
     start: Weights | None = None  # to fine-tune
     checkpoint: Path | None = None  # where to keep what is needed to resume

@@ -5,7 +5,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -14,9 +13,11 @@ from shm_core.errors import InputError
 from shm_core.learning.dataset import PartCases, read_parts, read_recipe
 from shm_core.learning.evaluation import mean_f1
 from shm_core.learning.locator import Locator, find_weights
-from shm_core.learning.task import Examples, TrainingTask
+from shm_core.learning.task import Examples, Loss, TrainingTask
 from shm_core.learning.weights import Manifest, Weights, traits
+from shm_core.records.learning import SOLID
 
+LAMINATE_GRAPH = "two-face"
 HELD_OUT = 20  # with one fold, one part in this many is kept for validation
 
 
@@ -29,7 +30,7 @@ class Options:
     minutes: float | None = None
     patience: int = 8
     folds: int = 1
-    loss: Literal["overlap", "weighted"] = "overlap"
+    loss: Loss | None = None  # by default focal for laminates, and overlap for the rest
     noise: bool = True
     start: str | None = None  # weights to fine-tune: a file, or "shipped"
 
@@ -50,8 +51,13 @@ def train(folder: Path | str, out: Path | str, options: Options) -> Weights:
     if options.start:
         given = None if options.start == "shipped" else options.start
         start = find_weights(recipe.sensor, options.model, options.graph, given)[1]
-    graph = start.manifest.graph_builder if start else options.graph or model.graph_builder
-    builder, parts = registry.load("graph-builder", graph), read_parts(folder)
+    parts = read_parts(folder)
+    constructions = sorted({part.layout.construction for part in parts})
+    usual_graph, usual_loss = (
+        (model.graph_builder, "overlap") if constructions == [SOLID] else (LAMINATE_GRAPH, "focal")
+    )
+    graph = start.manifest.graph_builder if start else options.graph or usual_graph
+    builder, options = registry.load("graph-builder", graph), replace(options, loss=options.loss or usual_loss)
     if len(parts) < max(2, options.folds):
         raise InputError(folder, f"needs at least {max(2, options.folds)} simulated parts to hold one out; add cases")
     if not out.parent.is_dir() or out.is_dir():
@@ -60,7 +66,8 @@ def train(folder: Path | str, out: Path | str, options: Options) -> Weights:
     seen = [traits(part.layout) for part in parts]
     ranges = {name: [min(t[name] for t in seen), max(t[name] for t in seen)] for name in seen[0]}
     data = {"data": asdict(recipe), "parts": parts[-1].index + 1}
-    manifest = Manifest(recipe.sensor, options.model, graph, [c.name for c in parts[0].layout.channels], ranges)
+    channels = [channel.name for channel in parts[0].layout.channels]
+    manifest = Manifest(recipe.sensor, options.model, graph, channels, ranges, constructions=constructions)
     run = hashlib.sha256(json.dumps([data, len(parts), asdict(options)]).encode()).hexdigest()[:12]
     checkpoints = [out.with_name(f".{out.name}.{run}.fold{fold}") for fold in range(options.folds)]
     trained, scores = [], []

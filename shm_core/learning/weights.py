@@ -8,6 +8,7 @@ from typing import Any
 from shm_core.errors import InputError
 from shm_core.learning.tensors import load_tensors, save_tensors
 from shm_core.records import Array, Layout
+from shm_core.records.learning import SOLID
 
 FORMAT = 1
 MARGIN = 2.5  # how many times beyond the range of its training a model is still trusted
@@ -21,6 +22,7 @@ class Manifest:
     channels: list[str]
     ranges: dict[str, list[float]]  # the least and greatest of each of `traits` in training
     recipe: dict[str, Any] = field(default_factory=dict)  # data, seed, options and validation scores
+    constructions: list[str] = field(default_factory=lambda: [SOLID])  # what the parts were made of, such as lay-ups
 
     def unfamiliar(self, layout: Layout) -> list[str]:
         """The ways in which a test lies far outside the training data."""

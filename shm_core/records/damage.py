@@ -20,7 +20,7 @@ def _axes(*normal: float) -> Array:
 
 @dataclass(frozen=True)
 class Defect:
-    """A prism under a place on the visible face."""
+    """A prism under a place on a visible face, which follows that face if it is curved."""
 
     outline: Literal["rectangle", "circle"]  # a circle with two different sizes is an ellipse
     place: Triple  # the point of the face above its centre
@@ -28,6 +28,8 @@ class Defect:
     depth: tuple[float, float]  # of its top and its bottom, below the face
     normal: Triple = (0.0, 0.0, 1.0)
     material: str | None = None  # None is a void
+    curvature: float = 0.0  # of the face along the first of `axes`: one over its radius, and negative if it is hollow
+    ply: int | None = None  # the one that it replaces, in a laminate
 
     @property
     def axes(self) -> Array:
@@ -45,7 +47,13 @@ class Defect:
 
     def local(self, points: Array) -> Array:
         """Points (…, 3) relative to the centre, along `axes`."""
-        return (points - self.center) @ self.axes.T
+        offset = (points - self.center) @ self.axes.T
+        if self.curvature:
+            middle = np.mean(self.depth)
+            across, up = self.curvature * offset[..., 0], 1 + self.curvature * (offset[..., 2] - middle)
+            offset[..., 0] = np.arctan2(across, up) / self.curvature
+            offset[..., 2] = (np.hypot(across, up) - 1) / self.curvature + middle
+        return offset
 
     def occupancy(self, points: Array, cell: Array | float = 1e-9) -> Array:
         """The share of a small cell around each point (…, 3) that lies inside; `cell` holds its sides along `axes`."""
@@ -66,14 +74,15 @@ class Finding:
     """A defect that an inspection reports. Errors are standard deviations, and None unless it was verified."""
 
     defect: Defect
-    kind: str  # "back-face pocket", "buried void", "front-face pocket" or "through hole"
-    volume: float  # of the material that is missing
+    kind: str  # "back-face pocket", "buried void", "front-face pocket", "through hole", or such as "soft insert"
+    volume: float  # of the material that is missing or replaced
     probability: float
     significance: float | None = None  # how much better than noise it explains the data, in standard deviations
     center_error: Triple | None = None
     size_error: Triple | None = None  # of `defect.extent`
     volume_error: float | None = None
     known: bool = False  # it was in the twin before this inspection, which sized it afresh
+    plies: tuple[tuple[int, float], ...] = ()  # each ply that may hold it, with its probability; the likeliest first
 
 
 @dataclass(frozen=True)
@@ -82,9 +91,10 @@ class Sites:
 
     positions: Array  # (n, 3)
     normals: Array  # (n, 3)
-    thickness: Array  # (n,): of the wall beneath
+    thickness: Array  # (n,): of the wall beneath, or of a sandwich's skin
     areas: Array  # (n,)
     spacing: float
+    plies: Array | None = None  # (n, depth bins): in a laminate, the number of the ply in each bin
 
     def beneath(self, bins: int) -> Array:
         """The centres (n, bins, 3) of equal depth bins, from the visible face to the back."""

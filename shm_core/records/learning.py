@@ -6,6 +6,8 @@ from shm_core.records.arrays import Array
 from shm_core.records.damage import Sites
 from shm_core.records.measuring import Channel
 
+SOLID = "solid"
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -22,6 +24,7 @@ class Layout:
     thickness: float  # of the typical wall
     youngs_modulus: float
     poissons_ratio: float
+    construction: str = SOLID  # or a lay-up, such as "[0/90/0] core [0/90/0]"
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,9 @@ class Part:
 
     nodes: Array  # (n, 3)
     elements: Array  # (e, 8) hexahedra in VTK's order
-    faces: Array  # (f, 4) quadrilaterals of the visible face
+    faces: Array  # (f, 4) quadrilaterals of the visible face, anticlockwise seen from outside
+    back: int = 0  # this many of `faces`, the last, are of a back face that may be measured too
+    plies: Array | None = None  # (p, 2): how far below the front face the top and bottom of ply 1, 2, … lie
 
 
 @dataclass(frozen=True)

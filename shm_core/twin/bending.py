@@ -31,8 +31,8 @@ def build(shape: Beam, spec: TwinSpec, load: Load) -> Structure:
         force, imposed, typical = -load.force * pressed / pressed.sum(), none, load.force
     else:
         equations, force, imposed = meshing.number_equations(held | pressed), none, -load.amount * pressed
-        typical = 48 * spec.material.youngs_modulus * _second_moment(shape) * load.amount / span**3
-    rims = meshing.rim_zones(part, shape.holes, size)
+        typical = 48 * spec.solid.youngs_modulus * _second_moment(shape) * load.amount / span**3
+    rims = meshing.rim_zones(part.nodes[part.elements].mean(axis=1)[:, :2], shape.holes, size)
     variations = (
         *(v for name in seats for v in _seat_variations(part, shape, name, gaps[name], lines[name], typical)),
         *(Variation(f"edge of hole {n}", "", 0.2, "softening", zone) for n, zone in enumerate(rims, 1)),

@@ -44,14 +44,6 @@ _SUBCELL_SHAPES = ((1 + _lattice((_EDGES[1:] + _EDGES[:-1]) / 2)[:, None] * CORN
 WHOLE = _MOMENTS.sum(axis=0)
 
 
-def isotropic(youngs_modulus: float, poissons_ratio: float) -> Array:
-    """The elasticity tensor C[i, j, k, l]."""
-    shear = youngs_modulus / (2 + 2 * poissons_ratio)
-    lame = 2 * shear * poissons_ratio / (1 - 2 * poissons_ratio)
-    pairs = np.multiply.outer(np.eye(3), np.eye(3))
-    return lame * pairs + shear * (pairs.transpose(0, 2, 1, 3) + pairs.transpose(0, 2, 3, 1))
-
-
 @dataclass(frozen=True)
 class Integrals:
     """Over the solid part of e elements. Elements that are alike share a row of the tables."""
@@ -76,7 +68,7 @@ class Integrals:
         return np.concatenate([matrices[self.row[chunk]] @ columns[chunk] for chunk in chunks]).reshape(-1, 8, 3)
 
 
-def _distinct(rows: Array) -> tuple[Array, Array]:
+def distinct(rows: Array) -> tuple[Array, Array]:
     """One index for each distinct row, and which of those every row equals."""
     mixed = rows.round(7) @ np.sqrt(np.arange(2, rows.shape[1] + 2) + np.pi)
     return np.unique(mixed.round(9), return_index=True, return_inverse=True)[1:]
@@ -90,7 +82,7 @@ class Hexahedra:
         self._edges = CORNERS.T @ self.corners / 4
         relative = self.corners - self.centres[:, None]
         self._radii = np.linalg.norm(relative, axis=2).max(axis=1)
-        first, self._form = _distinct(relative.reshape(-1, 24))
+        first, self._form = distinct(relative.reshape(-1, 24))
         jacobian = _GRADIENTS[:, :8].transpose(0, 2, 1).reshape(-1, 8) @ relative[first]
         jacobian = jacobian.reshape(-1, 27, 3, 3)
         cofactors = np.cross(np.roll(jacobian, -1, axis=2), np.roll(jacobian, 1, axis=2))
@@ -102,7 +94,7 @@ class Hexahedra:
 
     def integrate(self, elements: Array, weights: Array) -> Integrals:
         """Integrate some elements with the given Gauss weights (e, 27), and condense their bubbles."""
-        first, row = _distinct(np.column_stack([self._form[elements], 1e3 * weights]))
+        first, row = distinct(np.column_stack([self._form[elements], 1e3 * weights]))
         form = self._form[elements[first]]
         measure, gradients = weights[first] * self._determinants[form], self._gradients[form].reshape(-1, 27, 33)
         volumes = measure.sum(axis=1)

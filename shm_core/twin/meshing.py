@@ -8,7 +8,7 @@ from scipy.sparse.linalg import splu
 
 from shm_core.errors import ShmError
 from shm_core.records import Array, Part
-from shm_core.twin.spec import Cutout
+from shm_core.twin.spec import Cutout, Load
 
 MAX_ELEMENTS = 150_000
 ELEMENTS_ACROSS_HOLE = (7, 5)  # if that is no finer than half the usual size, and at least
@@ -69,7 +69,7 @@ def extrude(
     x, y, z = lines
     check_size(len(x) * len(y) * len(z))
     plane = np.stack(np.broadcast_arrays(x[:, None] * stretch(y), y), axis=-1)
-    solid = _cut_holes(plane, x, y, holes, hole_blocks(holes, stretch))[..., None].repeat(len(z) - 1, axis=2)
+    solid = cut_holes(plane, x, y, holes, hole_blocks(holes, stretch))[..., None].repeat(len(z) - 1, axis=2)
     if hollow:
         solid &= ~hollow((y[1:] + y[:-1])[:, None] / 2, (z[1:] + z[:-1]) / 2)
     nodes = np.concatenate(
@@ -85,7 +85,7 @@ def extrude(
     return Part(nodes.reshape(-1, 3)[used], elements, elements[k == len(z) - 2, 4:])
 
 
-def _cut_holes(plane: Array, x: Array, y: Array, holes: Sequence[Cutout], blocks: Array) -> Array:
+def cut_holes(plane: Array, x: Array, y: Array, holes: Sequence[Cutout], blocks: Array) -> Array:
     """Move the grid's points onto the holes' outlines, in place, and return which cells are solid."""
     solid = np.ones((len(x) - 1, len(y) - 1), bool)
     shift, free, pinned = np.zeros_like(plane), np.zeros(plane.shape[:2], bool), np.zeros(plane.shape[:2], bool)
@@ -115,9 +115,8 @@ def _springs(lines: Array) -> sparse.sparray:
     return difference.T @ sparse.diags_array(1 / np.diff(lines)) @ difference
 
 
-def rim_zones(part: Part, holes: Sequence[Cutout], width: float) -> list[Array]:
-    """For each hole, a weight per element that falls from one at its edge to nothing within about `width`."""
-    centres = part.nodes[part.elements].mean(axis=1)[:, :2]
+def rim_zones(centres: Array, holes: Sequence[Cutout], width: float) -> list[Array]:
+    """For each hole, a weight at `centres` (e, 2) that falls from one at its edge to nothing within about `width`."""
     zones = []
     for hole in holes:
         offset, half = abs(centres - hole.center), np.array(hole.size) / 2
@@ -136,3 +135,11 @@ def number_equations(held: Array, together: Array | None = None) -> Array:
     equations = np.full(held.shape, -1)
     equations[~held] = np.unique(label[~held], return_inverse=True)[1]
     return equations
+
+
+def pull(gripped: Array, upper: Array, load: Load) -> tuple[Array, Array, Array]:
+    """The equations, forces and imposed displacements (n, 3) of `gripped` nodes, whose `upper` ones move along y."""
+    pulled, held = np.outer(gripped & upper, [False, True, False]), np.outer(gripped, [True] * 3)
+    if load.force:
+        return number_equations(held & ~pulled, pulled), load.force * pulled / pulled.sum(), np.zeros(held.shape)
+    return number_equations(held), np.zeros(held.shape), load.amount * pulled

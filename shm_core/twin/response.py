@@ -9,7 +9,7 @@ from scipy import sparse
 from shm_core.records import Array, Defect
 from shm_core.twin.assembly import Assembler
 from shm_core.twin.elements import Hexahedra, Integrals
-from shm_core.twin.solver import BandedSystem, Unstable
+from shm_core.twin.solver import Unstable, system_for
 from shm_core.twin.structure import Structure, Variation
 
 TOLERANCE = 1e-3  # of the largest displacement, on the last correction; the error left is far smaller
@@ -21,20 +21,23 @@ Move = tuple[Sequence[Defect], Sequence[Defect]]  # all the voids, before and af
 class Mechanics:
     """All that the responses of one structure share."""
 
-    def __init__(self, structure: Structure, elasticity: Array, stress_stiffening: bool) -> None:
+    def __init__(self, structure: Structure, hexahedra: Hexahedra, stress_stiffening: bool) -> None:
         self.structure, self.stress_stiffening = structure, stress_stiffening
         self.elements = structure.part.elements
-        self.hexahedra = Hexahedra(structure.part, elasticity)
+        self.hexahedra = hexahedra
         self.assembler = Assembler(structure.part)
-        self.system = BandedSystem(structure.equations, self.assembler.rows, self.assembler.columns)
+        self.system = system_for(structure.equations, self.assembler.rows, self.assembler.columns)
         equations = structure.equations.ravel()
         free = np.flatnonzero(equations >= 0)
         shape = (len(equations), self.system.size)
         self.spread = sparse.csr_array((np.ones(len(free)), (free, equations[free])), shape=shape)
+        if structure.frames is not None:
+            nodes = np.arange(len(structure.frames) + 1)
+            self.spread = sparse.bsr_array((structure.frames, nodes[:-1], nodes)).T.tocsr() @ self.spread
 
     def stress(self, gradient: Array, elasticity: Array | None = None) -> Array:
-        tensor = self.hexahedra.elasticity if elasticity is None else elasticity
-        return (gradient.reshape(-1, 9) @ tensor.reshape(9, 9)).reshape(gradient.shape)
+        tensors = (self.hexahedra.elasticity if elasticity is None else elasticity).reshape(-1, 9, 9)
+        return (gradient.reshape(len(tensors), -1, 9) @ tensors).reshape(gradient.shape)
 
     def large_rotation_forces(self, gradients: Array, volumes: Array, corners: Array) -> Array:
         """What finite strain adds to the elements' linear nodal forces (e, 8, 3), taken at their centres."""
@@ -81,6 +84,10 @@ class Response:
         if self.mechanics.stress_stiffening:
             geometric = self.mechanics.assembler.geometric(self._gradients, stress_volumes)
             blocks = blocks + geometric.data[:, None, None] * np.eye(3)
+        if (frames := self.mechanics.structure.frames) is not None:
+            blocks = (
+                frames[self.mechanics.assembler.rows] @ blocks @ frames.swapaxes(1, 2)[self.mechanics.assembler.columns]
+            )
         self._factor = self.mechanics.system.factor(blocks)
 
     def _correction(self, displacement: Array, share: float, linear: bool = False) -> Array:

@@ -1,13 +1,17 @@
-"""A banded Cholesky solver. On parts that are long and thin it beats general sparse solvers several times over."""
+"""Direct solvers. On parts that are long and thin, banded Cholesky beats a general sparse solver several times over."""
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
+from scipy import sparse
 from scipy.linalg import blas, lapack
 
 from shm_core.errors import ShmError
 from shm_core.records import Array
 
-MAX_BAND_BYTES = 4e9
+MAX_BAND_WORK = 3e10  # unknowns times the squared width of the band
 
 
 class Unstable(ShmError):
@@ -17,17 +21,50 @@ class Unstable(ShmError):
         super().__init__(message)
 
 
-class BandedSystem:
-    """Where the 3×3 blocks between node `rows` and `columns` go in the band of the unknowns."""
+def system_for(equations: Array, rows: Array, columns: Array) -> "BandedSystem | SparseSystem":
+    """Where the 3×3 blocks between node `rows` and `columns` go among the unknowns."""
+    row, column = np.broadcast_arrays(equations[rows][:, :, None], equations[columns][:, None])
+    taken = np.flatnonzero((column >= 0) & (row >= column))
+    row, column = row.ravel()[taken], column.ravel()[taken]
+    narrow = (row.max() + 1.0) * float((row - column).max()) ** 2 < MAX_BAND_WORK
+    return (BandedSystem if narrow else SparseSystem)(taken, row, column)
 
-    def __init__(self, equations: Array, rows: Array, columns: Array) -> None:
-        row, column = np.broadcast_arrays(equations[rows][:, :, None], equations[columns][:, None])
-        self._taken = np.flatnonzero((column >= 0) & (row >= column))
-        row, column = row.ravel()[self._taken], column.ravel()[self._taken]
-        self.size, self.width = int(equations.max()) + 1, int((row - column).max())
-        if 8 * self.size * self.width > MAX_BAND_BYTES:
-            raise ShmError(f"the twin would need over {MAX_BAND_BYTES / 1e9:g} GB; raise [analysis] element_size")
-        self._places = column * self.width + row
+
+class SparseSystem:
+    """For any numbering of the unknowns."""
+
+    def __init__(self, taken: Array, row: Array, column: Array) -> None:
+        self._taken, self._places, self.size = (
+            taken,
+            (row.astype(np.int32), column.astype(np.int32)),
+            int(row.max()) + 1,
+        )
+
+    def factor(self, blocks: Array) -> "SparseFactor":
+        import rslab
+
+        try:
+            factor = rslab.ldlt(sparse.csc_array((blocks.ravel()[self._taken], self._places), (self.size,) * 2))
+        except RuntimeError as error:
+            raise Unstable from error
+        if factor.inertia[0] < self.size:
+            raise Unstable
+        return SparseFactor(factor)
+
+
+@dataclass(frozen=True)
+class SparseFactor:
+    factor: Any
+
+    def solve(self, loads: Array) -> Array:
+        """Solve for the rows of `loads` (k, unknowns)."""
+        return self.factor.solve_many(loads.T).T
+
+
+class BandedSystem:
+    def __init__(self, taken: Array, row: Array, column: Array) -> None:
+        self.size, self.width = int(row.max()) + 1, int((row - column).max())
+        self._taken, self._places = taken, column * self.width + row
 
     def factor(self, blocks: Array) -> "Factor":
         band = np.bincount(self._places, blocks.ravel()[self._taken], self.size * (self.width + 1))

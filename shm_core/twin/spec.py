@@ -1,7 +1,7 @@
 """The twin file and the load, checked for what cannot be built."""
 
 import math
-from itertools import combinations
+from itertools import combinations, groupby
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,7 +9,11 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from shm_core.records import Array, Defect
-from shm_core.settings import Force, Length, Size, Stress, Table, read_toml, validate
+from shm_core.settings import Force, Length, Size, Table, read_toml, sparse_field, validate
+from shm_core.twin.materials import AnyMaterial, Material, Orthotropic
+
+MAX_PLIES = 200
+USUAL_INSERTS = {"soft": (500.0, 0.4), "stiff": (300_000.0, 0.39)}  # PTFE, and one stiffer than any ply
 
 
 class Load(Table):
@@ -68,7 +72,6 @@ class Void(Cutout):
 
 class _Shape(Table):
     length: Size
-    thickness: Size
     holes: tuple[Cutout, ...] = Field(default=(), max_length=50)
 
     def holds(self, points: Array) -> Array:
@@ -91,6 +94,7 @@ class _Shape(Table):
 
 
 class _Strip(_Shape):
+    thickness: Size
     width: Size
     grip_length: Annotated[Length, Field(ge=0)]
 
@@ -158,6 +162,7 @@ class Beam(_Shape):
     """A bar along x, or a rectangular tube if it has a `wall`, on two rollers and pressed down (-y) at x = 0."""
 
     shape: Literal["beam"]
+    thickness: Size
     height: Size
     wall: Size | None = None
 
@@ -179,10 +184,44 @@ class Beam(_Shape):
         return self
 
 
-class Material(Table):
-    youngs_modulus: Stress
-    poissons_ratio: float = Field(gt=-1, lt=0.5)
-    yield_strength: Stress | None = None
+class Panel(_Shape):
+    """A laminate, clamped at both ends and pulled along y. `width`, `radius` and the holes are the outer face's."""
+
+    shape: Literal["panel", "curved-panel"]
+    width: Size
+    radius: Size | None = None
+    sides: Literal["free", "periodic"] = "free"
+    grip_length: Annotated[Length, Field(ge=0)] = 0.0
+
+    @property
+    def free_length(self) -> float:
+        return self.length - 2 * self.grip_length
+
+    def holds(self, points: Array) -> Array:
+        return (abs(points) < [self.width / 2, self.free_length / 2]).all(axis=1)
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if (self.radius is None) != (self.shape == "panel"):
+            raise ValueError("a curved-panel has a radius, and a panel has none")
+        if self.radius and self.width > 2 * math.pi * self.radius:
+            raise ValueError("width is more than a full circle of this radius")
+        if self.free_length <= 0:
+            raise ValueError("the two grips (grip_length) cover the whole length")
+        self._check_holes()
+        return self
+
+
+class Layer(Table):
+    """Plies of one `thickness` each, with fibres at these `angles` in degrees; or with no angles, the core."""
+
+    material: str
+    thickness: Size
+    angles: tuple[Annotated[float, Field(ge=-180, le=180)], ...] | None = Field(default=None, min_length=1)
+
+
+class Defects(Table):
+    inserts: tuple[str, ...] = Field(min_length=1, max_length=6)  # the materials that may have taken a ply's place
 
 
 class Analysis(Table):
@@ -191,10 +230,51 @@ class Analysis(Table):
 
 
 class TwinSpec(Table):
-    geometry: Annotated[Plate | Dogbone | Beam, Field(discriminator="shape"), BeforeValidator(_lower_case_shape)]
-    material: Material
+    geometry: Annotated[
+        Plate | Dogbone | Beam | Panel, Field(discriminator="shape"), BeforeValidator(_lower_case_shape)
+    ]
+    material: Material | None = None
     voids: tuple[Void, ...] = ()
     analysis: Analysis = Analysis()
+    layers: tuple[Layer, ...] = sparse_field(())  # from the inner face outward
+    materials: dict[str, AnyMaterial] = sparse_field({})
+    defects: Defects | None = sparse_field(None)
+
+    @property
+    def solid(self) -> Material:
+        """The material of a part that is no laminate."""
+        assert self.material
+        return self.material
+
+    @property
+    def insert_materials(self) -> dict[str, Material | Orthotropic]:
+        if self.defects:
+            return {name: self.materials[name] for name in self.defects.inserts}
+        return {name: Material(youngs_modulus=e, poissons_ratio=nu) for name, (e, nu) in USUAL_INSERTS.items()}
+
+    @model_validator(mode="after")
+    def _made_of_something(self) -> Self:
+        if not isinstance(self.geometry, Panel):
+            if self.layers or self.defects:
+                raise ValueError("[[layers]] and [defects] need the shape panel or curved-panel")
+            if not self.material:
+                raise ValueError("'material' is missing")
+            return self
+        if self.material or self.voids or not self.layers:
+            raise ValueError("a panel has [[layers]] and [materials.NAME], and no [material] or [[voids]]")
+        for name in [*(layer.material for layer in self.layers), *(self.defects.inserts if self.defects else ())]:
+            if name not in self.materials:
+                raise ValueError(f"there is no [materials.{name}]")
+        if [core for core, _ in groupby(not layer.angles for layer in self.layers)] not in ([0], [0, 1, 0]):
+            raise ValueError("the layers must be plies (with angles), or plies on both sides of one core (without)")
+        if sum(len(layer.angles or [0]) for layer in self.layers) > MAX_PLIES:
+            raise ValueError(f"a lay-up may have at most {MAX_PLIES} plies")
+        if (
+            sum(layer.thickness * len(layer.angles or [0]) for layer in self.layers)
+            > (self.geometry.radius or math.inf) / 4
+        ):
+            raise ValueError("the layers are thicker than a quarter of the radius")
+        return self
 
 
 def read_twin(path: Path | str) -> TwinSpec:

@@ -10,8 +10,8 @@ from shm_core.records import Array, Part
 class Variation:
     """One unit of a departure from the drawing, with the standard deviation that a fair test allows.
 
-    `pattern` is per element for a `softening`, a tensor for a change of `elasticity`, and per node (n, 3)
-    for an `offset` of the supports, an extra `force`, or a change of `shape`.
+    `pattern` is per element for a `softening`; a tensor, or one per element, for a change of `elasticity`; and per
+    node (n, 3) for an `offset` of the supports, an extra `force`, or a change of `shape`.
     """
 
     name: str
@@ -31,3 +31,4 @@ class Structure:
     imposed: Array  # (n, 3) displacements of held nodes
     contact: Array  # (n,) bool: under a grip or near a roller, where the twin cannot be trusted
     variations: tuple[Variation, ...]
+    frames: Array | None = None  # (n, 3, 3): the directions, as rows, that `equations` refer to if not x, y and z

@@ -118,10 +118,10 @@ class Surface:
         offset = points[:, None] - self.centres[near]
         weights = 1 / 3 + np.einsum("nkij,nkj->nki", self.gradients[near], offset)
         beyond = (-weights / np.linalg.norm(self.gradients, axis=2)[near]).max(axis=2).clip(0)
-        rows, best = np.arange(len(points)), beyond.argmin(axis=1)
+        heights = np.einsum("nkj,nkj->nk", offset, self.normals[near])
+        rows, best = np.arange(len(points)), (beyond + abs(heights) / 2).argmin(axis=1)
         triangles, outside = near[rows, best], beyond[rows, best]
-        height = np.einsum("nj,nj->n", offset[rows, best], self.normals[triangles])
-        return Location(triangles, weights[rows, best], height, np.where(outside > 1e-9, outside, 0))
+        return Location(triangles, weights[rows, best], heights[rows, best], np.where(outside > 1e-9, outside, 0))
 
     def interpolation(self, where: Location) -> sparse.csr_array:
         """(n, nodes): values at the nodes to values at the points."""

@@ -18,17 +18,11 @@ def build(shape: Plate | Dogbone, spec: TwinSpec, load: Load) -> Structure:
     part = _mesh(shape, size)
     y = part.nodes[:, 1]
     gripped = abs(y) > shape.free_length / 2 - 1e-6
-    pulled = np.outer(gripped & (y > 0), [False, True, False])
-    held = np.outer(gripped, [True] * 3)
-    none: Array = np.zeros(part.nodes.shape)
-    if load.force:
-        equations = meshing.number_equations(held & ~pulled, pulled)
-        force, imposed = load.force * pulled / pulled.sum(), none
-        strain = load.force / (shape.width * shape.thickness * spec.material.youngs_modulus)
-    else:
-        equations, force, imposed = meshing.number_equations(held), none, load.amount * pulled
-        strain = load.amount / shape.free_length
-    rims = meshing.rim_zones(part, shape.holes, size)
+    equations, force, imposed = meshing.pull(gripped, y > 0, load)
+    strain = load.amount / (
+        shape.width * shape.thickness * spec.solid.youngs_modulus if load.force else shape.free_length
+    )
+    rims = meshing.rim_zones(part.nodes[part.elements].mean(axis=1)[:, :2], shape.holes, size)
     variations = (
         *_grip_variations(part, shape, gripped, abs(strain)),
         *_form_variations(part, shape),

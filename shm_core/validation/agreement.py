@@ -63,7 +63,7 @@ def validate_twin(inspection: Inspection, method: Method = "barycentric") -> Val
     match = comparison.settle(comparison.as_drawn, loose=True)
     adjustments = comparison.adjustments(match)
     agreements = [_agreement(*pair, twin, method) for pair in zip(surveys, comparison.evidence(match))]
-    stated = inspection.twin.material.youngs_modulus
+    stated = twin.material.youngs_modulus
     compliance = next(adjustment for adjustment in adjustments if adjustment.name == COMPLIANCE)
     modulus, softness = None, 1 + compliance.value
     if inspection.load.force and softness > 3 * compliance.error:

@@ -1,0 +1,1 @@
+"""A graph attention network, with weights for infrared data on sandwich panels."""

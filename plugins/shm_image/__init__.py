@@ -1,0 +1,1 @@
+"""Registration of a camera image to the twin."""

@@ -1,0 +1,1 @@
+"""Infrared thermography under cyclic load: the thermoelastic signal of a face."""

@@ -1,0 +1,99 @@
+"""A panel's mesh: square cells on the unrolled outer face, bent around the holes and then to the radius."""
+
+import numpy as np
+
+from shm_core.errors import ShmError
+from shm_core.records import Array, Part
+from shm_core.twin import meshing
+from shm_core.twin.laminate.layup import Layup
+from shm_core.twin.spec import Panel
+
+CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+USUAL_SIZE = 12.5  # mm: the published mesh, which is halved or doubled to suit the panel
+USUAL_CELLS, MAX_CELLS = 10_000, 40_000
+CELLS_ACROSS_HOLE = 4
+
+
+def frames(arcs: Array, curvature: float) -> Array:
+    """(…, 3, 3): the hoop, axial and outward directions, as rows, at each distance along the arc."""
+    sine, cosine, zero = np.sin(arcs * curvature), np.cos(arcs * curvature), np.zeros_like(arcs)
+    return np.stack([cosine, zero, -sine, zero, zero + 1, zero, sine, zero, cosine], -1).reshape(*zero.shape, 3, 3)
+
+
+def bend(flat: Array, z: Array | float, curvature: float) -> Array:
+    """Places (…, 2) on the unrolled outer face, at a height `z` above it, in the twin's frame."""
+    arc, y = flat[..., 0], flat[..., 1]
+    half = np.sinc(arc * curvature / (2 * np.pi)) * arc  # the chord, in a form that holds for a flat panel too
+    on_face = np.stack([half * np.cos(arc * curvature / 2), y, -half * np.sin(arc * curvature / 2)], axis=-1)
+    return on_face + np.asarray(z)[..., None] * frames(arc, curvature)[..., 2, :]
+
+
+def unroll(points: Array, curvature: float) -> Array:
+    """The places (…, 2) on the unrolled outer face above these points."""
+    x, y, z = np.moveaxis(points, -1, 0)
+    return np.stack([np.arctan2(curvature * x, 1 + curvature * z) / curvature if curvature else x, y], axis=-1)
+
+
+def usual_size(shape: Panel, layup: Layup) -> float:
+    area = shape.width * shape.length
+    size = USUAL_SIZE * 2 ** np.ceil(np.log2(np.sqrt(area / USUAL_CELLS) / USUAL_SIZE))
+    smallest_hole = min((min(hole.size) for hole in shape.holes), default=np.inf)
+    while size < np.diff(layup.levels)[-1] / 2 and 2 * size * CELLS_ACROSS_HOLE <= min(smallest_hole, shape.width / 3):
+        size *= 2
+    return float(size / 2 if smallest_hole < CELLS_ACROSS_HOLE * size else size)
+
+
+def _lines(extent: float, size: float) -> Array:
+    count = int(max(extent / 2 / size - 0.5, 0))
+    return np.array([-extent / 2, *size * np.arange(-count, count + 1), extent / 2])
+
+
+class Lattice:
+    """Cells and columns of nodes are numbered by their place (i, j), across and along the panel."""
+
+    def __init__(self, shape: Panel, layup: Layup, size: float) -> None:
+        self.size, self.levels = size, layup.levels
+        self.curvature = 1 / shape.radius if shape.radius else 0.0
+        if shape.width * shape.length / size**2 > MAX_CELLS:
+            raise ShmError(f"the twin would need over {MAX_CELLS:,} cells on its face; raise [analysis] element_size")
+        if any(min(hole.size) < 2.5 * size for hole in shape.holes):
+            raise ShmError(f"a hole is too small for cells of {size:g} mm; lower [analysis] element_size")
+        self.arcs, self.ys = _lines(shape.width, size), _lines(shape.length, size)
+        for side in (-1, 1):
+            self.ys[abs(self.ys - side * shape.free_length / 2).argmin()] = side * shape.free_length / 2
+        self.plane = np.stack(np.meshgrid(self.arcs, self.ys, indexing="ij"), axis=-1)
+        blocks = meshing.hole_blocks(shape.holes, np.ones_like)
+        self.solid = meshing.cut_holes(self.plane, self.arcs, self.ys, shape.holes, blocks)
+        self.cells = np.argwhere(self.solid)
+        corners = tuple(np.moveaxis(self.cells[:, None] + CORNERS, -1, 0))
+        used = np.zeros(self.plane.shape[:2], bool)
+        used[corners] = True
+        self.column = np.full(used.shape, -1)  # -1 inside a hole
+        order = np.transpose if len(self.ys) > len(self.arcs) else np.asarray  # along the longer side: a narrow band
+        order(self.column)[order(used)] = np.arange(used.sum())
+        self.places = np.empty((used.sum(), 2))
+        self.places[self.column[used]] = self.plane[used]
+        self.cell_columns, self.footprints = self.column[corners], self.plane[corners]
+        self.centres = self.footprints.mean(axis=1)
+        self.sides = abs(self.footprints[:, [1, 2]] - self.footprints[:, [0, 1]]).diagonal(0, 1, 2)
+        self.frames = frames(self.places[:, 0], self.curvature)
+
+    def elements(self, section: int) -> Array:
+        """(cells, 8). Node `level` of column `c` is number `c * len(levels) + level`."""
+        return np.hstack([len(self.levels) * self.cell_columns + section + level for level in (0, 1)])
+
+    def part(self, layup: Layup) -> Part:
+        sections = [self.elements(section) for section in range(len(self.levels) - 1)]
+        return Part(
+            nodes=bend(self.places[:, None], self.levels, self.curvature).reshape(-1, 3),
+            elements=np.vstack(sections),
+            faces=np.vstack([sections[-1][:, 4:], sections[0][:, 3::-1]]),
+            back=len(self.cells),
+            plies=-np.array([layup.laminae[index].z[::-1] for index in layup.plies.values()]),
+        )
+
+    def gridded(self, values: Array) -> Array:
+        """Values (cells, …) on the whole lattice, with zeros in the holes."""
+        grid = np.zeros((*self.solid.shape, *values.shape[1:]), values.dtype)
+        grid[self.solid] = values
+        return grid

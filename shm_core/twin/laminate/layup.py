@@ -1,0 +1,84 @@
+"""The laminate through its thickness, from the inner face outward."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+
+from shm_core.records import Array
+from shm_core.twin.materials import Material, Orthotropic, rotated
+from shm_core.twin.spec import TwinSpec
+
+
+@dataclass(frozen=True)
+class Lamina:
+    """One ply, or one layer of the core."""
+
+    material: Material | Orthotropic
+    angle: float  # degrees from +y, anticlockwise seen from outside
+    z: tuple[float, float]  # of its lower and upper side; the outer face is at 0
+    ply: int | None  # None in the core
+
+    @property
+    def axes(self) -> Array:
+        """The material's axes as rows, along the panel's hoop, length and normal."""
+        sine, cosine = np.sin(np.radians(self.angle)), np.cos(np.radians(self.angle))
+        return np.array([[-sine, cosine, 0], [-cosine, -sine, 0], [0, 0, 1]])
+
+    @property
+    def elasticity(self) -> Array:
+        return rotated(self.material.elasticity, self.axes)
+
+
+@dataclass(frozen=True)
+class Layup:
+    laminae: tuple[Lamina, ...]
+
+    @classmethod
+    def of(cls, spec: TwinSpec) -> "Layup":
+        each = [(layer, angle) for layer in spec.layers for angle in layer.angles or [None]]
+        z = np.cumsum([0, *(layer.thickness for layer, _ in each)])
+        numbers = np.cumsum([angle is not None for _, angle in each]).tolist()
+        laminae = [
+            Lamina(spec.materials[layer.material], angle or 0.0, (low, high), None if angle is None else number)
+            for (layer, angle), number, low, high in zip(each, numbers, (z - z[-1]).tolist(), (z - z[-1])[1:].tolist())
+        ]
+        return cls(tuple(laminae))
+
+    @cached_property
+    def sections(self) -> list[range]:
+        """The laminae of each skin and of the core. The twin has one element through each section."""
+        runs = [list(run) for _, run in groupby(range(len(self.laminae)), lambda n: self.laminae[n].ply is None)]
+        return [range(run[0], run[-1] + 1) for run in runs]
+
+    @cached_property
+    def levels(self) -> Array:
+        """z of the sections' sides."""
+        return np.array([*(self.laminae[section[0]].z[0] for section in self.sections), 0.0])
+
+    @cached_property
+    def plies(self) -> dict[int, int]:
+        """For each ply's number, its index among the laminae."""
+        return {lamina.ply: index for index, lamina in enumerate(self.laminae) if lamina.ply}
+
+    @property
+    def skins(self) -> list[int]:
+        """The sections that are made of plies, the outer one first."""
+        return [2, 0] if len(self.sections) > 1 else [0]
+
+    @property
+    def thickness(self) -> float:
+        return -float(self.levels[0])
+
+    def section_of(self, ply: int) -> int:
+        return next(number for number, section in enumerate(self.sections) if self.plies[ply] in section)
+
+    def plies_of(self, section: int) -> list[int]:
+        return [ply for ply, index in self.plies.items() if index in self.sections[section]]
+
+    @property
+    def name(self) -> str:
+        """Such as "[0/90/0] core [0/90/0]"."""
+        skins = ["/".join(f"{self.laminae[n].angle:g}" for n in self.sections[skin]) for skin in self.skins[::-1]]
+        return " core ".join(f"[{skin}]" for skin in skins)

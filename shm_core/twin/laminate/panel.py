@@ -1,0 +1,138 @@
+"""A laminated panel under load: its structure, and its response to inserts."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from shm_core.errors import ShmError
+from shm_core.records import Array, Defect
+from shm_core.twin.laminate import supports
+from shm_core.twin.laminate.elements import LayeredHexahedra, mean_elasticities
+from shm_core.twin.laminate.inserts import Inserts, Patch
+from shm_core.twin.laminate.lattice import Lattice, bend, frames, unroll, usual_size
+from shm_core.twin.laminate.layup import Layup
+from shm_core.twin.materials import Material
+from shm_core.twin.response import Mechanics, Response
+from shm_core.twin.spec import Load, Panel, TwinSpec
+from shm_core.twin.structure import Variation
+
+LEAST_SHARE = 1e-3  # of a cell, for an insert to count in it
+
+
+class Laminate:
+    def __init__(self, shape: Panel, spec: TwinSpec, load: Load) -> None:
+        self.spec, self.layup = spec, Layup.of(spec)
+        self.lattice = Lattice(shape, self.layup, spec.analysis.element_size or usual_size(shape, self.layup))
+        self.elasticities = mean_elasticities(self.layup)
+        self.structure = supports.build(shape, self.lattice, self.layup, load, self.material.youngs_modulus)
+
+    @cached_property
+    def material(self) -> Material:
+        """The isotropic material that a wall of the same thickness would need, to stretch and narrow alike."""
+        planes = [np.linalg.inv(np.linalg.inv(np.einsum("iijj->ij", tensor))[:2, :2]) for tensor in self.elasticities]
+        compliance = np.linalg.inv(np.average(planes, axis=0, weights=np.diff(self.layup.levels)))
+        ratio = float(np.clip(-compliance[0, 1] / compliance[1, 1], -0.9, 0.49))
+        return Material(youngs_modulus=float(1 / compliance[1, 1]), poissons_ratio=ratio)
+
+    @cached_property
+    def coupling(self) -> Variation:
+        """A change in the skins' Poisson's ratio."""
+        swap = np.zeros((3, 3, 3, 3))
+        swap[0, 0, 1, 1] = swap[1, 1, 0, 0] = 1
+        slopes = [swap * tensor[0, 0, 0, 0] for tensor in self.elasticities]
+        return Variation("Poisson's ratio", "", 0.02, "elasticity", LayeredHexahedra.turned(slopes, self.lattice))
+
+    @cached_property
+    def intact(self) -> Response:
+        hexahedra = LayeredHexahedra(self.structure.part, self.lattice, self.layup, self.elasticities)
+        return Response(Mechanics(self.structure, hexahedra, self.spec.analysis.stress_stiffening), ())
+
+    @cached_property
+    def inserts(self) -> Inserts:
+        return Inserts(self.lattice, self.layup, self.spec.insert_materials)
+
+    def face_of(self, ply: int) -> tuple[float, int]:
+        """z of the face that a ply's skin shows, and the sign of that face's normal."""
+        return (0.0, 1) if self.layup.section_of(ply) == self.layup.skins[0] else (-self.layup.thickness, -1)
+
+    def insert(
+        self,
+        material: str,
+        ply: int,
+        center: Sequence[float] | Array,
+        size: Sequence[float] | Array,
+        outline: Literal["rectangle", "circle"] = "rectangle",
+    ) -> Defect:
+        """An insert in place of a ply, with its `center` (arc, y) and `size` on the unrolled outer face."""
+        if ply not in self.layup.plies:
+            raise ShmError(f"there is no ply {ply}; the lay-up has 1 to {len(self.layup.plies)}")
+        (z, sign), curvature = self.face_of(ply), self.lattice.curvature
+        x, y, height = bend(np.asarray(center, float), z, curvature).tolist()
+        across, along, outward = (sign * frames(np.asarray(center[0], float), curvature)[2]).tolist()
+        top, bottom = sorted(abs(side - z) for side in self.layup.laminae[self.layup.plies[ply]].z)
+        shrunk = 1 + curvature * z
+        own_size, normal = (float(size[0] * shrunk), float(size[1])), (across, along, outward)
+        return Defect(
+            outline, (x, y, height), own_size, (top, bottom), normal, material, sign * curvature / shrunk, ply
+        )
+
+    def unrolled(self, defect: Defect) -> tuple[Array, Array]:
+        """An insert's centre and size on the unrolled outer face."""
+        shrunk = 1 + self.lattice.curvature * self.face_of(defect.ply or 0)[0]
+        return unroll(np.array(defect.place), self.lattice.curvature), np.divide(defect.size, [shrunk, 1])
+
+    def patch(self, defect: Defect) -> Patch:
+        if defect.ply not in self.layup.plies or defect.material not in self.spec.insert_materials:
+            names = ", ".join(self.spec.insert_materials)
+            raise ShmError(f"a defect in a laminate needs one of its plies, and one of the materials {names}")
+        (center, size), lattice = self.unrolled(defect), self.lattice
+        near = np.flatnonzero((abs(lattice.centres - center) < size / 2 + lattice.sides).all(axis=1))
+        flat = Defect(defect.outline, (center[0], center[1], 0), (size[0], size[1]), (-1, 1))
+        points, sides = (np.pad(some[near], ((0, 0), (0, 1))) for some in (lattice.centres, lattice.sides))
+        shares = flat.occupancy(points, sides + [0, 0, 1])
+        return Patch(defect.ply, defect.material, near[shares > LEAST_SHARE], shares[shares > LEAST_SHARE])
+
+    def local(self, displacements: Array) -> Array:
+        """(…, nodes, 3) to (…, columns, levels, 3), along the hoop, the axis and the normal."""
+        columns = displacements.reshape(*displacements.shape[:-2], len(self.lattice.places), -1, 3)
+        return columns @ self.lattice.frames.swapaxes(1, 2)
+
+    def signals(self, each: Sequence[Defect], backgrounds: Array | None = None) -> tuple[Array, Array]:
+        """The displacements (k, nodes, 3) that each insert alone adds, and the echo of that from the panel's edges.
+
+        `backgrounds` are what else moves the panel where each insert lies, such as an earlier echo.
+        """
+        intact = self.intact.displacement
+        states = np.broadcast_to(intact if backgrounds is None else intact + backgrounds, (len(each), *intact.shape))
+        patches = [self.patch(defect) for defect in each]
+        pieces = np.zeros((3, len(each), *intact.shape))
+        for index, (patch, state) in enumerate(zip(patches, states)):
+            if len(patch.cells):
+                effect = self.inserts.effect(patch, self.local(state))
+                local = np.array([effect.forces, effect.detail, effect.endless])
+                pieces[:, index] = (local @ self.lattice.frames).reshape(3, -1, 3)
+        forces, detail, endless = pieces
+        coarse = self.intact.solve(forces)
+        return coarse + detail, coarse - endless
+
+    def respond(self, defects: Sequence[Defect]) -> Response:
+        if not defects:
+            return self.intact
+        signals, echoes = self.signals(defects)
+        signals = self.signals(defects, echoes + signals.sum(axis=0) - signals)[0]
+        return _WithInserts(self.intact, signals.sum(axis=0))
+
+
+class _WithInserts(Response):
+    """Inserts change the panel's stiffness too little to matter to any further small change."""
+
+    def __init__(self, intact: Response, signal: Array) -> None:
+        derived = {name for name, member in vars(Response).items() if isinstance(member, cached_property)}
+        vars(self).update({name: value for name, value in vars(intact).items() if name not in derived})
+        self._intact, self._signal = intact, signal
+        self.displacement = intact.displacement + signal
+
+    def at(self, share: float) -> Array:
+        return self._intact.at(share) + share * self._signal

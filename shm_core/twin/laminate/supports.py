@@ -1,0 +1,68 @@
+"""A panel that is clamped at both ends and pulled along y, and the ways in which a real test departs from that."""
+
+import numpy as np
+
+from shm_core.records import Array
+from shm_core.twin import meshing
+from shm_core.twin.laminate.lattice import Lattice
+from shm_core.twin.laminate.layup import Layup
+from shm_core.twin.spec import Load, Panel
+from shm_core.twin.structure import Structure, Variation
+
+MISALIGNMENT = 0.1  # about the share of the load's strain that each motion of the grip may add
+
+
+def build(shape: Panel, lattice: Lattice, layup: Layup, load: Load, modulus: float) -> Structure:
+    """`modulus` is the whole wall's, along y."""
+    part, levels = lattice.part(layup), len(layup.levels)
+    y = part.nodes[:, 1]
+    gripped = abs(y) > shape.free_length / 2 - 1e-6
+    equations, force, imposed = meshing.pull(gripped, y > 0, load)
+    stretch = load.amount * (shape.free_length / (shape.width * layup.thickness * modulus) if load.force else 1)
+    periodic = shape.sides == "periodic"
+    if periodic:
+        columns = equations.reshape(-1, levels, 3)
+        columns[lattice.column[-1]] = columns[lattice.column[0]]
+        equations[equations >= 0] = np.unique(equations[equations >= 0], return_inverse=True)[1]
+    frames, moving = lattice.frames.repeat(levels, axis=0), gripped & (y > 0)
+    motions = _ring_motions(frames, layup) if periodic else _rigid_motions(part.nodes, moving, shape)
+    variations = [
+        Variation(f"grip {name}", unit, MISALIGNMENT * abs(stretch) * scale, "offset", moving[:, None] * motion)
+        for name, unit, scale, motion in motions
+    ]
+    variations += _stiffness_variations(shape, lattice, layup)
+    return Structure(part, equations, force, imposed, gripped, tuple(variations), frames if periodic else None)
+
+
+def _rigid_motions(nodes: Array, moving: Array, shape: Panel) -> list[tuple[str, str, float, Array]]:
+    arms, (x, y, z), depth = nodes - nodes[moving].mean(axis=0), np.eye(3), float(np.ptp(nodes[:, 2]))
+    return [
+        ("shift along x", "mm", max(2, shape.free_length / (3 * shape.width)), x),
+        ("shift along z", "mm", shape.free_length / (3 * depth), z),
+        ("tilt about x", "rad", 1 / depth, np.cross(x, arms)),
+        ("tilt about y", "rad", shape.free_length / (shape.width * depth), np.cross(y, arms)),
+        ("tilt about z", "rad", 2 / shape.width, np.cross(z, arms)),
+    ]
+
+
+def _ring_motions(frames: Array, layup: Layup) -> list[tuple[str, str, float, Array]]:
+    """With periodic sides, every sector of the grip moves alike."""
+    heights = np.resize(layup.levels + layup.thickness / 2, len(frames))
+    return [
+        ("shift along the arc", "mm", 2.0, frames[:, 0]),
+        ("shift outward", "mm", 1.0, frames[:, 2]),
+        ("tilt", "rad", 1 / layup.thickness, heights[:, None] * frames[:, 1]),
+    ]
+
+
+def _stiffness_variations(shape: Panel, lattice: Lattice, layup: Layup) -> list[Variation]:
+    sections, (arc, y) = len(layup.sections), lattice.centres.T
+    patterns = [
+        ("taper along the length", 0.01, np.tile(2 * y / shape.free_length, sections)),
+        ("taper across the width", 0.01, np.tile(2 * arc / shape.width, sections)),
+    ]
+    if sections > 1:
+        patterns.append(("difference between the skins", 0.02, np.repeat([-1.0, 0, 1], len(y))))
+    rims = meshing.rim_zones(np.tile(lattice.centres, (sections, 1)), shape.holes, lattice.size)
+    patterns += [(f"edge of hole {n}", 0.1, zone) for n, zone in enumerate(rims, 1)]
+    return [Variation(name, "", prior, "softening", pattern) for name, prior, pattern in patterns]
