@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from shm_core.records import Array, Change, Coverage, Finding, Result, Survey
+from shm_core.records import Array, Change, Coverage, Diagnosis, Finding, Result, Survey
 from shm_core.report.files import plain
+from shm_core.report.stack import Stack
 
 FORMAT_VERSION = 1
 Z95 = 1.96  # standard deviations on each side of a 95% interval
@@ -13,7 +14,7 @@ Z95 = 1.96  # standard deviations on each side of a 95% interval
 
 def as_json(result: Result) -> dict[str, Any]:
     """The result without its fields and meshes, in JSON's own types."""
-    diagnosis = result.diagnosis
+    diagnosis, stack = result.diagnosis, Stack.of(result.part)
     return plain(
         {
             "format_version": FORMAT_VERSION,
@@ -23,10 +24,10 @@ def as_json(result: Result) -> dict[str, Any]:
             "verified": diagnosis.verified,
             "simulated": result.simulated,
             "units": {"length": "mm", "force": "N", "stress": "MPa", "angle": "rad"},
-            "findings": [_finding(finding) for finding in diagnosis.findings],
+            "findings": [_finding(finding, stack) for finding in diagnosis.findings],
             "looked_for": diagnosis.looked_for,
-            "coverage": coverage_figures(diagnosis.coverage),
-            "changes": [_change(change) for change in result.changes],
+            "coverage": coverage_figures(diagnosis.coverage) | (_skins(diagnosis, stack) if stack else {}),
+            "changes": [_change(change, stack) for change in result.changes],
             "misfit": diagnosis.misfit,
             "peak_stress": diagnosis.peak_stress,
             "intact_peak_stress": diagnosis.intact_peak_stress,
@@ -67,12 +68,41 @@ def coverage_figures(coverage: Coverage) -> dict[str, Any]:
     )
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def inner_skin_factor(coverage: Coverage, stack: Stack) -> float | None:
+    """How many times wider than in the outer skin an insert in the inner one must typically be, to be found."""
+    medians = [coverage_figures(own)["smallest_detectable"]["median"] for own in stack.coverages(coverage).values()]
+    return medians[1] / medians[0] if len(medians) > 1 and all(medians) else None
+
+
+def _skins(diagnosis: Diagnosis, stack: Stack) -> dict[str, Any]:
+    skins = {
+        skin: {"plies": list(stack.skins[skin])}
+        | {key: value for key, value in coverage_figures(own).items() if key not in ("share", "reference")}
+        for skin, own in stack.coverages(diagnosis.coverage).items()
+    }
+    return {
+        "measured_faces": stack.measured_faces(diagnosis.evidence),
+        "skins": skins,
+        "inner_skin_factor": inner_skin_factor(diagnosis.coverage, stack),
+    }
+
+
+def _insert(finding: Finding, stack: Stack) -> dict[str, Any]:
+    return {
+        "ply": finding.defect.ply,
+        "plies": [{"ply": ply, "probability": probability} for ply, probability in finding.plies],
+        "skin": stack.skin_of(finding.defect),
+        "unrolled_center": stack.flat_defect(finding.defect).place[:2],
+    }
+
+
+def _finding(finding: Finding, stack: Stack | None) -> dict[str, Any]:
     defect = finding.defect
     return {
         "kind": finding.kind,
         "outline": defect.outline,
         "material": defect.material,
+        **(_insert(finding, stack) if stack else {}),
         "known": finding.known,
         "probability": finding.probability,
         "significance": finding.significance,
@@ -91,12 +121,12 @@ def _estimate(name: str, value: Array | float, error: Any, least: float) -> dict
     return {name: value, f"{name}_error": error, f"{name}_interval": interval}
 
 
-def _change(change: Change) -> dict[str, Any]:
+def _change(change: Change, stack: Stack | None) -> dict[str, Any]:
     return {
         "label": change.label,
         "status": change.status,
         "finding": change.finding,
-        "earlier": change.earlier and _finding(change.earlier),
+        "earlier": change.earlier and _finding(change.earlier, stack),
         "earlier_at": change.earlier_at,
     }
 

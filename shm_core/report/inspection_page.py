@@ -14,6 +14,7 @@ from shm_core.report.files import plain
 from shm_core.report.frame import FULL, HALF, tag
 from shm_core.report.geometry import Skin
 from shm_core.report.pages import gallery, render, render_page, table
+from shm_core.report.stack import Stack
 from shm_core.report.wording import number, plus_minus
 
 LOAD_UNITS = {"force": "N", "displacement": "mm", "span": "mm"}
@@ -69,25 +70,32 @@ def _first_screen(result: Result) -> list[str]:
 
 
 def _findings(result: Result) -> list[str]:
-    relative, rows, unknown = wording.relative_axes(result), [], (None, None, None)
+    stack, rows = Stack.of(result.part), []
     for index, finding in enumerate(result.diagnosis.findings):
-        defect = finding.defect
         statuses = [change.status for change in result.changes if change.finding == index]
-        rows.append(
-            [
-                ", ".join([f"{index + 1}. {wording.finding_title(finding)}", *statuses]),
-                *map(plus_minus, defect.center[:2], finding.center_error or unknown),
-                *map(plus_minus, defect.extent, finding.size_error or unknown),
-                wording.depth(finding),
-                wording.volume(finding),
-                wording.probability(finding),
-            ]
+        row = {"Finding": ", ".join([f"{index + 1}. {wording.finding_title(finding)}", *statuses])}
+        if stack:
+            row |= {"Ply (probability)": wording.ply_odds(finding), "Skin": stack.skin_of(finding.defect)}
+            row["Material"] = str(finding.defect.material)
+        lengths = wording.centre(finding, result) | {name.title(): s for name, s in wording.sides(finding).items()}
+        row |= {f"{name} (mm)": text for name, text in lengths.items()}
+        if not stack:
+            row |= {"Depth (mm)": wording.depth(finding), "Volume (mm³)": wording.volume(finding)}
+        rows.append(row | {"Probability": wording.chance(finding.probability)})
+    if stack:
+        across = stack.axis_names[0]
+        note = f"{across} and y give the centre, on the outer face. Width lies along {across}, and length along y. "
+        note += "Plies are numbered from the inner face."
+        if any(len(wording.likely_plies(finding)) > 1 for finding in result.diagnosis.findings):
+            note += " Where several are named, this test cannot tell them apart."
+    elif wording.faces_z(result.part):
+        note = (
+            "x and y give the centre. Width lies along x, length along y, and depth runs down from the measured face."
         )
-    places = [f"{axis}, relative" if axis in relative else axis for axis in "xy"]
-    lengths = [f"{name} (mm)" for name in (*places, "Width", "Length", "Height", "Depth")]
-    note = "x and y give the centre. Width lies along x, length along y, and depth runs down from the measured face."
+    else:
+        note = "x, y and z give the centre. Width and length follow the face, and depth runs down from it."
     note += " ± spans a 95% interval." * result.diagnosis.verified
-    listing = table(["Finding", *lengths, "Volume (mm³)", "Probability"], rows)
+    listing = table(list(rows[0]), [list(row.values()) for row in rows])
     return [tag("div", listing, tag("p", note), class_="findings")]
 
 

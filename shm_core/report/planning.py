@@ -33,7 +33,7 @@ def write_plan(folder: Path | str, part: Part, coverage: Coverage, curve: Detect
     facts = {
         "Found nine times in ten (a90)": _size(curve.a90),
         "The same, with 95% confidence (a90/95)": _size(curve.a90_95),
-        "Smallest detectable": wording.detectability(coverage),
+        "Smallest detectable": wording.detectability(part, coverage),
         "To be inspected": wording.inspected(part, coverage),
     }
     trials = (

@@ -11,7 +11,7 @@ def terminal_summary(result: Result) -> str:
     lines += [f"  {note}" for note in wording.cautions(result)]
     lines += [f"  - {reason}" for reason in diagnosis.reasons]
     for index, finding in enumerate(diagnosis.findings):
-        facts = wording.finding_facts(finding, wording.relative_axes(result))
+        facts = wording.finding_facts(finding, result)
         lines += ["", f"  {index + 1}. {wording.finding_title(finding)}"]
         lines += [f"     {name:9}{text}" for name, text in facts.items()]
         lines += [f"     history  {wording.change_sentence(c)}" for c in result.changes if c.finding == index]

@@ -7,7 +7,10 @@ from scipy.spatial import KDTree
 
 from shm_core.records import Array, Coverage, DamageMap, Finding, Result, Sites
 from shm_core.report.cutting import ENDS, STARTS, carve, split
+from shm_core.report.plies import follow_inserts
+from shm_core.report.stack import Stack
 from shm_core.report.vtu import HexMesh
+from shm_core.twin.laminate.lattice import bend
 
 FAINT = 0.2  # where the model's probability stays below this, the twin's own elements carry it well enough
 MOST_CELLS = 100_000  # no further halving beyond this, for a model that flags the whole part
@@ -40,6 +43,8 @@ def _model_probability(damage: DamageMap, points: Array) -> Array:
 
 def damage_mesh(result: Result) -> HexMesh:
     """The whole part, with `damage_probability`: per cell for verified findings, and per point for the model's map."""
+    if stack := Stack.of(result.part):
+        return _panel_mesh(result, stack)
     diagnosis, cells = result.diagnosis, result.part.nodes[result.part.elements]
     point_data, cell_data = {}, {}
     if diagnosis.verified:
@@ -52,21 +57,39 @@ def damage_mesh(result: Result) -> HexMesh:
     if not diagnosis.verified:
         point_data = {"damage_probability": _model_probability(result.damage_map, points)}
     centres = cells.mean(axis=1)
-    smallest = _smallest_detectable(diagnosis.coverage, centres)
-    cell_data |= {
-        "model_probability": _model_probability(result.damage_map, centres),
+    cell_data["model_probability"] = _model_probability(result.damage_map, centres)
+    return HexMesh(points, corners, point_data, cell_data | _coverage_data(diagnosis.coverage, centres))
+
+
+def _panel_mesh(result: Result, stack: Stack) -> HexMesh:
+    """It is cut while unrolled, and then bent, so that a thin ply keeps to its arc."""
+    damage, flat = result.damage_map, stack.flat(result.part.nodes)[result.part.elements]
+    cells, cell_data = follow_inserts(flat, result.diagnosis.findings, stack)
+    unrolled, corners = _shared_corners(cells)
+    points, centres = (bend(some[:, :2], some[:, 2], stack.curvature) for some in (unrolled, cells.mean(axis=1)))
+    site, ply = _site_over(damage.sites, centres), cell_data["ply"][:, None]
+    near, proposed = site >= 0, np.zeros(len(cells), "f4")
+    if damage.sites.plies is not None:
+        within = (damage.sites.plies[site[near]] == ply[near]) | (ply[near] == 0)
+        proposed[near] = (damage.probability[site[near]] * within).sum(axis=1).clip(0, 1)
+    cell_data["model_probability"] = proposed
+    return HexMesh(points, corners, {}, cell_data | _coverage_data(result.diagnosis.coverage, centres))
+
+
+def _site_over(sites: Sites, points: Array) -> Array:
+    """The nearest to each point in the material; -1 where there is none within 0.8 spacings."""
+    if not len(sites.areas):
+        return np.full(len(points), -1)
+    where = _Beneath(sites, points, 1)
+    return np.where(where.weights > 0.2, where.sites, -1)[:, 0]
+
+
+def _coverage_data(coverage: Coverage, points: Array) -> dict[str, Array]:
+    smallest = np.append(coverage.smallest, np.nan)[_site_over(coverage.sites, points)]
+    return {
         "inspected": (~np.isnan(smallest)).astype("u1"),
         "smallest_detectable": np.where(np.isfinite(smallest), smallest, np.nan).astype("f4"),
     }
-    return HexMesh(points, corners, point_data, cell_data)
-
-
-def _smallest_detectable(coverage: Coverage, points: Array) -> Array:
-    """That of the nearest site; nan where there is none within 0.8 spacings."""
-    if not len(coverage.smallest):
-        return np.full(len(points), np.nan)
-    where = _Beneath(coverage.sites, points, 1)
-    return np.where(where.weights > 0.2, coverage.smallest[where.sites], np.nan)[:, 0]
 
 
 def _follow_findings(cells: Array, findings: Sequence[Finding]) -> tuple[Array, Array]:

@@ -1,10 +1,12 @@
 import os
 import shutil
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 import pytest
 
+from report.panels import panel_result
 from shm_core.records import (
     Adjustment,
     Channel,
@@ -120,3 +122,8 @@ def open_page(browser):
     yield open_
     page.close()
     assert not problems
+
+
+@pytest.fixture(scope="session")
+def make_panel_result(result):
+    return partial(panel_result, result)

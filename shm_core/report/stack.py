@@ -1,0 +1,82 @@
+"""A laminated panel as a Result describes it: its plies, its skins, and its places on the unrolled outer face."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shm_core.records import Array, Coverage, Defect, Evidence, Part, Sites
+
+OUTER, INNER = "outer", "inner"
+
+
+@dataclass(frozen=True)
+class Stack:
+    depths: Array  # (p, 2): of the top and the bottom of ply 1, 2, … below the outer face
+    curvature: float
+
+    @classmethod
+    def of(cls, part: Part) -> "Stack | None":
+        """None for a part that is no laminate."""
+        if part.plies is None:
+            return None
+        x, _, z = part.nodes[part.faces[: -part.back or None, 0]].T
+        far = z.argmin()  # the outer face is an arc that touches z = 0 at the origin
+        return cls(part.plies, float(-2 * z[far] / (x[far] ** 2 + z[far] ** 2)) if z[far] < -1e-9 else 0.0)
+
+    @property
+    def thickness(self) -> float:
+        return float(self.depths[0, 1])
+
+    @property
+    def skins(self) -> dict[str, range]:
+        """The plies of each skin, the outer one first. With no core, all are the outer one's."""
+        count, below_core = len(self.depths), np.flatnonzero(self.depths[:-1, 0] - self.depths[1:, 1] > 1e-6) + 1
+        if not len(below_core):
+            return {OUTER: range(1, count + 1)}
+        return {OUTER: range(below_core[0] + 1, count + 1), INNER: range(1, below_core[0] + 1)}
+
+    def skin_of(self, defect: Defect) -> str:
+        return OUTER if defect.ply in self.skins[OUTER] else INNER
+
+    def sites_of(self, skin: str, sites: Sites) -> Array:
+        """Which sites lie on this skin."""
+        return np.zeros(len(sites.areas), bool) if sites.plies is None else np.isin(sites.plies[:, 0], self.skins[skin])
+
+    def coverages(self, coverage: Coverage) -> dict[str, Coverage]:
+        """That of each skin alone."""
+        sites, parts = coverage.sites, {}
+        for skin in self.skins:
+            own = self.sites_of(skin, sites)
+            arrays = {name: values[own] for name, values in vars(sites).items() if isinstance(values, np.ndarray)}
+            parts[skin] = replace(coverage, sites=replace(sites, **arrays), smallest=coverage.smallest[own])
+        return parts
+
+    def measured_faces(self, evidence: Sequence[Evidence]) -> list[str]:
+        inner = np.concatenate([np.zeros(0, bool), *(self.on_inner_face(one.positions) for one in evidence)])
+        return [face for face, own in ((OUTER, ~inner), (INNER, inner)) if own.any()]
+
+    def on_inner_face(self, points: Array) -> Array:
+        return self.height(points) < -self.thickness / 2
+
+    def height(self, points: Array) -> Array:
+        """Of points (…, 3) above the outer face."""
+        x, z, curvature = points[..., 0], points[..., 2], self.curvature
+        return (np.hypot(curvature * x, 1 + curvature * z) - 1) / curvature if curvature else z
+
+    def flat(self, points: Array) -> Array:
+        """Points (…, 3) as the outer face's arc, y, and the height above that face."""
+        from shm_core.twin.laminate.lattice import unroll  # brings in the solver, which a coupon's summary is spared
+
+        return np.concatenate([unroll(points, self.curvature), self.height(points)[..., None]], axis=-1)
+
+    def flat_defect(self, defect: Defect) -> Defect:
+        """The same insert in the unrolled panel, described from the outer face."""
+        arc, y, height = self.flat(np.array(defect.place)).tolist()
+        top, bottom = self.depths[(defect.ply or 0) - 1].tolist()
+        size = (defect.size[0] / (1 + self.curvature * height), defect.size[1])
+        return Defect(defect.outline, (arc, y, 0.0), size, (top, bottom), material=defect.material, ply=defect.ply)
+
+    @property
+    def axis_names(self) -> tuple[str, str, str]:
+        return ("arc", "y", "height") if self.curvature else ("x", "y", "z")
