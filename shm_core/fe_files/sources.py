@@ -1,0 +1,55 @@
+"""Opening a file for a reader: the size limit, optional libraries, and their failures as messages."""
+
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+from shm_core.errors import InputError, ShmError
+
+MAX_BYTES = 2**30
+
+
+def checked_size(path: Path, before: int = 0) -> int:
+    """The file's size plus that of the files read `before` it, if within the limit."""
+    if not path.is_file():
+        raise InputError(path, "there is no such file")
+    size = path.stat().st_size
+    if not size and not before:
+        raise InputError(path, "is empty")
+    if before + size > MAX_BYTES:
+        cause = f"holds {(before + size) / 2**20:,.0f} MiB, and the limit for a model is {MAX_BYTES // 2**20:,} MiB"
+        raise InputError(path, cause)
+    return before + size
+
+
+def deck_lines(path: Path) -> list[str]:
+    try:
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(path, error.strerror or "cannot be read") from error
+    if "\0" in text:
+        raise InputError(path, "is binary, damaged or UTF-16, not an input deck; save it as UTF-8 text")
+    return text.split("\n")
+
+
+def optional_library(path: Path, module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(path, f"needs the '{extra}' extra: pip install 'shm[{extra}]'") from error
+    except OSError as error:
+        raise InputError(path, f"needs {module}, which lacks a system library: {error}") from error
+
+
+@contextmanager
+def read_as(path: Path, kind: str) -> Iterator[None]:
+    """Other people's readers raise every kind of exception on a bad file."""
+    try:
+        yield
+    except ShmError:
+        raise
+    except Exception as error:
+        detail = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(path, f"is not {kind} that can be read; it may be damaged or cut short ({detail})") from error
