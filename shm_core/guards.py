@@ -82,9 +82,13 @@ class SensorGuard(Guard):
 class RegistrationGuard(Guard):
     interface = interfaces.Registration
 
+    @property
+    def frames(self) -> tuple[str, ...]:
+        return getattr(self.plugin, "frames", ("space",))
+
     def register(self, settings: Any, measurement: Measurement, twin: Any) -> Pose:
         with blame(self.culprit, "register"):
-            record_checks.pose(pose := self.plugin.register(settings, measurement, twin))
+            record_checks.pose(pose := self.plugin.register(settings, measurement, twin), measurement)
         return pose
 
 

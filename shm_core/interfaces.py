@@ -44,7 +44,10 @@ class Sensor(Protocol):
 
 
 class Registration(Protocol):
-    """Finds where a measurement lies on the twin."""
+    """Finds where a measurement lies on the twin.
+
+    One that can place more than points in space also sets `frames` to those of a Measurement that it takes.
+    """
 
     @property
     def Settings(self) -> type[BaseModel]:

@@ -48,7 +48,9 @@ def register(inspection: Inspection, measurements: Sequence[Measurement], twin: 
     """Find where each measurement lies on the twin."""
     with _blamed_on(inspection):
         for source, measured in zip(inspection.sources, measurements):
-            _check_units(source.sensor, measured, twin)
+            _check_frame(source.sensor, measured, source.registration)
+            if measured.frame != "pixels":
+                _check_units(source.sensor, measured, twin)
         return [
             registry.load("registration", source.registration).register(source.registration_settings, measured, twin)
             for source, measured in zip(inspection.sources, measurements)
@@ -61,7 +63,11 @@ def survey(inspection: Inspection) -> tuple[Twin, list[Survey]]:
     poses = register(inspection, measurements, twin)
     return twin, [
         Survey(
-            source.sensor, source.load.model_dump(exclude_none=True), seen.moved(pose.matrix), source.registration, pose
+            source.sensor,
+            source.load.model_dump(exclude_none=True),
+            seen.placed(pose),
+            source.registration,
+            replace(pose, positions=None),
         )
         for source, seen, pose in zip(inspection.sources, measurements, poses)
     ]
@@ -123,6 +129,16 @@ def inspect(
         model=model,
         provenance=provenance(inspection, settings, weights_path, trained.manifest),
     )
+
+
+def _check_frame(sensor: str, measurement: Measurement, registration: str) -> None:
+    if measurement.frame not in registry.load("registration", registration).frames:
+        held, usual = {
+            "space": ("points in space", "identity"),
+            "unrolled": ("points on the unrolled face", "identity"),
+            "pixels": ("images", "image"),
+        }[measurement.frame]
+        raise ShmError(f"the {sensor} files hold {held}, which {registration} cannot place; use [registration.{usual}]")
 
 
 def _check_units(sensor: str, measurement: Measurement, twin: Twin) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
 
@@ -38,6 +38,9 @@ class Measurement:
     landmarks: Array = field(default_factory=lambda: np.empty((0, 3)))  # markers, in no order
     baseline: Measurement | None = None  # an earlier measurement of the same part, in the same frame
     quality: Mapping[str, float | int | str] = field(default_factory=dict)  # counts and figures for the report
+    # Only "space" has three coordinates. "unrolled" holds (arc, y, face) and "pixels" (column, row, face), where
+    # face is 0 for the front and 1 for the back. A baseline then has the same `positions`.
+    frame: Literal["space", "unrolled", "pixels"] = "space"
 
     def moved(self, matrix: Array) -> Measurement:
         """The same readings, described in the frame that `matrix` maps to."""
@@ -47,6 +50,24 @@ class Measurement:
             directions=None if self.directions is None else self.directions @ matrix[:3, :3].T,
             landmarks=transform(matrix, self.landmarks),
             baseline=self.baseline and self.baseline.moved(matrix),
+        )
+
+    def placed(self, pose: Pose) -> Measurement:
+        """The readings in the twin's frame. Those to which the pose gives no place are left out."""
+        if pose.positions is None:
+            return self.moved(pose.matrix)
+        kept = np.isfinite(pose.positions).all(axis=1)
+        before, after = (np.linalg.norm(np.diff(p[kept], axis=0), axis=1) for p in (self.positions, pose.positions))
+        return replace(
+            self,
+            positions=pose.positions[kept],
+            values=self.values[kept],
+            valid=self.valid[kept],
+            directions=None if self.directions is None else self.directions[kept],
+            repeats=None if self.repeats is None else self.repeats[:, kept],
+            footprint=self.footprint * float(np.median(after[before > 0] / before[before > 0])),
+            baseline=self.baseline and self.baseline.placed(pose),
+            frame="space",
         )
 
 
@@ -61,6 +82,8 @@ class Pose:
     relative_axes: tuple[str, ...] = ()  # "x" or "y" where the data cannot fix the position along that axis
     doubts: tuple[str, ...] = ()  # any of these makes the verdict inconclusive
     details: Mapping[str, float | int | str] = field(default_factory=dict)
+    # (n, 3): each point's place, where no rigid motion gives it; nan off the part. A Survey does not keep them.
+    positions: Array | None = None
 
 
 class Noise(Protocol):

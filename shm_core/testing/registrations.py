@@ -42,7 +42,8 @@ class _Case:
 
     def gap(self, measurement: Measurement, pose: Pose) -> float:
         """How far from the face the points are put, apart from a few strays."""
-        where = self.twin.surface.locate(transform(pose.matrix, measurement.positions[measurement.valid]))
+        placed = measurement.placed(pose)
+        where = self.twin.surface.locate(placed.positions[placed.valid])
         return float(np.quantile(np.hypot(where.height, where.outside), 0.95))
 
 
@@ -57,8 +58,16 @@ def _case(trial: Trial) -> _Case:
         raise InputError(trial.inspection, f"has no [registration.{name}] table")
     if needed := [key for key, field in trial.plugin.Settings.model_fields.items() if field.is_required()]:
         raise Untried(f"it needs {' and '.join(needed)}; give an inspection that uses it")
+    if "space" not in trial.plugin.frames:
+        raise Untried("it does not place points in space; give an inspection that uses it")
     twin = specimens.plate()
     return _Case(trial.plugin, trial.plugin.Settings(), specimens.Probe(0.6).loaded(twin), twin)
+
+
+def _in_space(trial: Trial) -> _Case:
+    if (case := _case(trial)).measurement.frame != "space":
+        raise Untried("the measurement is not of points in space")
+    return case
 
 
 def places_a_measurement(trial: Trial) -> None:
@@ -82,7 +91,7 @@ def is_repeatable(trial: Trial) -> None:
 
 def follows_or_doubts_a_move(trial: Trial) -> None:
     """a measurement in another frame is placed, doubted or refused"""
-    case, matrix = _case(trial), np.eye(4)
+    case, matrix = _in_space(trial), np.eye(4)
     matrix[:3] = np.column_stack([Rotation.from_rotvec([0.2, -0.1, 0.6]).as_matrix(), [40, -25, 60]])
     moved = case.measurement.moved(matrix)
     if pose := case.confident(moved):
@@ -91,7 +100,7 @@ def follows_or_doubts_a_move(trial: Trial) -> None:
 
 def doubts_another_part(trial: Trial) -> None:
     """a measurement of a larger part is doubted or refused"""
-    measurement = _case(trial).measurement
+    measurement = _in_space(trial).measurement
     larger = replace(measurement, positions=3 * measurement.positions, landmarks=3 * measurement.landmarks)
     expect(_case(trial).confident(larger) is None, "it has no doubts about points that cannot all lie on the twin")
 
