@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from shm_core.batch import run_many
     from shm_core.errors import InputError, ShmError
     from shm_core.inspection import read_inspection
     from shm_core.pipeline import inspect
@@ -19,9 +20,10 @@ _MODULES = {
     "inspect": "pipeline",
     "read_inspection": "inspection",
     "run": "running",
+    "run_many": "batch",
     "write_outputs": "report",
 }
-__all__ = ["InputError", "ShmError", "inspect", "read_inspection", "run", "write_outputs"]
+__all__ = ["InputError", "ShmError", "inspect", "read_inspection", "run", "run_many", "write_outputs"]
 
 
 def __getattr__(name: str) -> Any:

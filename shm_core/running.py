@@ -3,14 +3,17 @@
 import logging
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from shm_core import archive, pipeline, registry, tracking
 from shm_core.errors import InputError, ShmError
 from shm_core.history import History, Past, is_tracked, readings_of
 from shm_core.inspection import Inspection, read_inspection
+from shm_core.learning.locator import default_model
 from shm_core.records import Defect, Result
 
 DEFAULT_FILE = Path("inspection.toml")
@@ -30,7 +33,7 @@ def run(
     inspection: Path | str | None = None,
     *,
     sensors: Sequence[str] = (),
-    model: str = "meshgraphnet",
+    model: str | None = None,
     graph: str | None = None,
     weights: Path | str | None = None,
     verify: bool = True,
@@ -42,48 +45,116 @@ def run(
 
     With no `inspection` it takes ./inspection.toml, or else a sensor's simulated example. Files are written only if
     `out` is given. `store` is a plugin's name, a store, or None to keep no history. `baseline` is an earlier result,
-    its output folder, its id in the history, or "last".
+    its output folder, its id in the history, or "last". The default `model` is that of the `weights`, or else the one
+    that ships weights for the first sensor.
     """
-    sensors = [sensors] if isinstance(sensors, str) else sensors
-    path, simulated = _locate(inspection, sensors)
-    planned = read_inspection(path, sensors)
-    keeper: Any = registry.load("store", store) if isinstance(store, str) else store
-    if out is not None:
-        _check_writable(Path(out))
-    readings = planned.fingerprint()
-    history = keeper if hasattr(keeper, "recall") and not simulated else None
-    past = _recall(history, planned, readings)
-    planned = replace(planned, occasion=past.occasion)
-    earlier = None if baseline is None else _baseline(baseline, history, past, planned.asset, readings)
+    path, simulated = _locate(inspection, sensor_names(sensors))
+    planned, keeper = read_inspection(path, sensor_names(sensors)), open_store(store)
+    job = Job(planned, Method(model, graph, weights, verify), keeper, out, baseline, simulated)
+    past = job.recall()
+    return job.conclude(job.diagnosis(past)(), past)
 
-    known = _known(past, planned)
-    result = pipeline.inspect(
-        planned,
-        model=model,
-        graph=graph,
-        weights=weights,
-        verify=verify,
-        known=known,
-        baseline=earlier,
-        simulated=simulated,
-    )
-    origin = {"readings": readings, "baseline": earlier and readings_of(earlier), "known_defects": len(known)}
-    result = replace(result, provenance={**result.provenance, **origin})
-    if history is not None and is_tracked(result):
-        result = _with_changes(result, past)
 
-    if out is not None:
-        archive.write_folder(result, out)
-    if keeper is not None:
-        _record(keeper, result, out)
-    return result
+@dataclass(frozen=True)
+class Method:
+    model: str | None
+    graph: str | None
+    weights: Path | str | None
+    verify: bool
+
+
+@dataclass(frozen=True)
+class Diagnose:
+    """The slow part of a job. It needs the input files but not the store, so another process may do it."""
+
+    inspection: Inspection
+    method: Method
+    known: tuple[Defect, ...]
+    baseline: Result | None
+    simulated: bool
+    readings: str
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        earlier = self.baseline and readings_of(self.baseline)
+        return {"readings": self.readings, "baseline": earlier, "known_defects": len(self.known)}
+
+    def __call__(self) -> Result:
+        context = {"known": self.known, "baseline": self.baseline, "simulated": self.simulated}
+        with threadpool_limits(1, "blas"):  # on matrices of this size, more threads only wait for each other
+            result = pipeline.inspect(self.inspection, **vars(self.method), **context)
+        return replace(result, provenance={**result.provenance, **self.origin})
+
+
+class Job:
+    """One inspection, from what its part's history knows to what it adds there."""
+
+    def __init__(
+        self,
+        planned: Inspection,
+        method: Method,
+        store: Any,
+        out: Path | str | None,
+        baseline: Result | Path | str | None,
+        simulated: bool = False,
+    ) -> None:
+        if out is not None:
+            check_writable(Path(out))
+        self.planned, self.store, self.out, self.baseline, self.simulated = planned, store, out, baseline, simulated
+        self.method = replace(method, model=method.model or default_model(planned.sources[0].sensor, method.weights))
+        self.history: History | None = store if hasattr(store, "recall") and not simulated else None
+
+    def recall(self) -> Past:
+        planned = self.planned
+        if self.history is not None:
+            readings = planned.fingerprint()
+            try:
+                return self.history.recall(planned.asset, readings, planned.occasion, planned.dated)
+            except ShmError as error:
+                log.warning("Going on without this part's history: %s", error)
+        return Past(planned.occasion)
+
+    def diagnosis(self, past: Past) -> Diagnose:
+        planned, readings = replace(self.planned, occasion=past.occasion), self.planned.fingerprint()
+        choice = self.baseline
+        earlier = None if choice is None else _baseline(choice, self.history, past, planned.asset, readings)
+        return Diagnose(planned, self.method, _known(past, planned), earlier, self.simulated, readings)
+
+    def conclude(self, result: Result, past: Past) -> Result:
+        if self.history is not None and is_tracked(result):
+            result = _with_changes(result, past)
+        if self.out is not None:
+            archive.write_folder(result, self.out)
+        return self.record(result)
+
+    def record(self, result: Result) -> Result:
+        if self.store is not None:
+            try:
+                self.store.save(result)
+            except ShmError as error:
+                out = self.out
+                advice = "" if out is None else f". Its files are in {out}; add them later with `shm history add {out}`"
+                raise NotRecorded(f"the inspection is not in the history: {error}{advice}", result) from error
+        return result
+
+
+def sensor_names(sensors: Sequence[str]) -> Sequence[str]:
+    return [sensors] if isinstance(sensors, str) else sensors
+
+
+def open_store(store: str | History | None) -> Any:
+    return registry.load("store", store) if isinstance(store, str) else store
+
+
+def inspection_file(path: Path | str) -> Path:
+    """A folder stands for the inspection.toml in it."""
+    return Path(path) / DEFAULT_FILE if Path(path).is_dir() else Path(path)
 
 
 def _locate(inspection: Path | str | None, sensors: Sequence[str]) -> tuple[Path, bool]:
     """The inspection file, and whether it is a bundled example."""
     if inspection is not None:
-        path = Path(inspection)
-        return (path / DEFAULT_FILE if path.is_dir() else path), False
+        return inspection_file(inspection), False
     if DEFAULT_FILE.exists() or DEFAULT_FILE.is_symlink():
         return DEFAULT_FILE, False
     for name in sensors or registry.offers("sensor"):
@@ -93,22 +164,13 @@ def _locate(inspection: Path | str | None, sensors: Sequence[str]) -> tuple[Path
     raise InputError(DEFAULT_FILE, "there is no such file here, and the sensor brings no example")
 
 
-def _check_writable(folder: Path) -> None:
+def check_writable(folder: Path) -> None:
     """Refuse a folder that cannot be written, without making it."""
     try:
         existing = next(path for path in (folder, *folder.parents) if path.exists() or path.is_symlink())
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:
         raise InputError(folder, f"cannot be used as the output folder: {error.strerror}") from error
-
-
-def _recall(history: History | None, inspection: Inspection, readings: str) -> Past:
-    if history is not None:
-        try:
-            return history.recall(inspection.asset, readings, inspection.occasion, inspection.dated)
-        except ShmError as error:
-            log.warning("Going on without this part's history: %s", error)
-    return Past(inspection.occasion)
 
 
 def _baseline(choice: Result | Path | str, history: History | None, past: Past, asset: str, readings: str) -> Result:
@@ -146,11 +208,3 @@ def _with_changes(result: Result, past: Past) -> Result:
         )
     remarks = tracking.remarks(past.previous, result) if past.previous else ()
     return replace(result, diagnosis=replace(diagnosis, reasons=(*diagnosis.reasons, *remarks)), changes=changes)
-
-
-def _record(store: Any, result: Result, out: Path | str | None) -> None:
-    try:
-        store.save(result)
-    except ShmError as error:
-        advice = "" if out is None else f". Its files are in {out}; add them later with `shm history add {out}`"
-        raise NotRecorded(f"the inspection is not in the history: {error}{advice}", result) from error

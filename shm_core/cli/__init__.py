@@ -1,5 +1,6 @@
 """The `shm` command. Each subcommand's module is imported only when it runs."""
 
+import gc
 import os
 import sys
 from contextlib import nullcontext
@@ -73,6 +74,8 @@ def _run() -> int | str | None:
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a second thread makes an inspection a quarter slower
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     from_plugins = (o for o in registry.catalogue().offers if o.kind == "command" and o.plugin not in COMMANDS)
     owner = next((offer for offer in from_plugins if [offer.plugin.name] == sys.argv[1:2]), None)
     try:
@@ -82,4 +85,5 @@ def main() -> None:
         if os.environ.get("SHM_TRACEBACK"):
             raise
         status = f"error: {error}"
+    gc.freeze()  # spares half a second of taking torch apart
     sys.exit(status)

@@ -8,6 +8,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+Workers = Annotated[int | None, Option(min=1, help="Local processes. Default: one for each core, if work allows.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, such as tcp://head:8786.")]
+
 
 class Loss(StrEnum):
     OVERLAP = "overlap"

@@ -1,23 +1,40 @@
 """A model with its weights and graph builder: from a residual to a damage map."""
 
+import sys
 from pathlib import Path
 
 from shm_core import registry
 from shm_core.errors import InputError, ShmError
 from shm_core.learning.weights import Weights
 from shm_core.records import DamageMap, Residual
+from shm_core.sharing import shared
+
+USUAL_MODEL = "meshgraphnet"
 
 
 class Locator:
     def __init__(self, weights: Weights) -> None:
         self.manifest = weights.manifest
         self.builder = registry.load("graph-builder", self.manifest.graph_builder)
-        self.predict = registry.load("model", self.manifest.model).predictor(weights)
+        model = registry.load("model", self.manifest.model)
+        # The weights are kept beside their id, so that it cannot pass to others.
+        self.predict = shared("predictor", id(weights), lambda: (model.predictor(weights), weights))[0]
 
     def __call__(self, residual: Residual) -> DamageMap:
         sites = residual.layout.sites
         graph = self.builder.prepare(residual.layout)(residual)
         return DamageMap(sites, self.predict(graph).reshape(len(sites.areas), -1))
+
+
+def default_model(sensor: str, weights: Path | str | None = None) -> str:
+    """The model of the user's weights, or else one with weights/SENSOR.safetensors beside its hooks. None is loaded."""
+    if weights:
+        return Weights.load(weights).manifest.model
+    models = [offer for offer in registry.catalogue().offers if offer.kind == "model"]
+    for offer in sorted(models, key=lambda offer: offer.distribution != registry.CORE):
+        if (Path(str(sys.modules[offer.module].__file__)).parent / "weights" / f"{sensor}.safetensors").is_file():
+            return offer.plugin.name
+    return USUAL_MODEL
 
 
 def find_weights(
@@ -35,7 +52,7 @@ def find_weights(
     chosen = Path(path) if path else plugin.shipped.get(sensor)
     if chosen is None:
         raise ShmError(f"no weights ship for {sensor} with {model}; {advice}")
-    weights = Weights.load(chosen)
+    weights = shared("weights", chosen, lambda: Weights.load(chosen))
     manifest = weights.manifest
     trained = (manifest.sensor, manifest.model, manifest.graph_builder)
     if trained != (sensor, model, graph or manifest.graph_builder):

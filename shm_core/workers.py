@@ -1,0 +1,90 @@
+"""Where independent pieces of work are done: in this process, or on Dask's workers."""
+
+import gc
+import os
+import threading
+import uuid
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from importlib.metadata import version
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from shm_core.blame import describe
+from shm_core.errors import ShmError
+from shm_core.progress import silenced
+from shm_core.sharing import Shelf, sharing
+
+MAX_WORKERS = 256
+Work = Callable[[], Any]
+
+_one_at_a_time = threading.Lock()  # the shared twin and the limit on threads belong to the whole process
+
+
+class Pool:
+    """Submit work while there is room, and collect each piece's value or its `ShmError`. This one works in place."""
+
+    def __init__(self) -> None:
+        self.pending: dict[Hashable, Work] = {}
+        self._session = (uuid.uuid4().hex, version("shm"))
+
+    @property
+    def has_room(self) -> bool:
+        return not self.pending
+
+    def submit(self, name: Hashable, work: Work) -> None:
+        self.pending[name] = partial(_attempt, work, *self._session)
+
+    def collect(self) -> tuple[Any, Any]:
+        """Wait for one piece, and return its name and what came of it."""
+        name, work = self.pending.popitem()
+        return name, work()
+
+
+@contextmanager
+def pool_of(workers: int | None, scheduler: str | None, most: int) -> Iterator[Pool]:
+    """The scheduler's cluster; or else up to `most` local `workers`, by default as many as cores and memory allow."""
+    if scheduler and workers:
+        raise ShmError("give either --workers or --scheduler: a cluster has its own workers")
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise ShmError(f"the number of workers must be from 1 to {MAX_WORKERS}")
+    if not scheduler and min(workers or os.cpu_count() or 1, most) <= 1:
+        try:
+            yield Pool()
+        finally:
+            _shelf.cache_clear()
+        return
+    from shm_core import cluster  # Dask takes half a second to import
+
+    connection = cluster.remote(scheduler) if scheduler else cluster.local(min(workers or cluster.capacity(), most))
+    with connection as client:
+        yield cluster.DaskPool(client)
+
+
+@lru_cache(maxsize=1)
+def _shelf(session: str) -> Shelf:
+    return {}
+
+
+def _attempt(work: Work, session: str, wanted: str) -> Any:
+    if version("shm") != wanted:
+        return ShmError(f"a worker has shm {version('shm')} and this machine {wanted}; install the same on both")
+    # With one thread each, the numbers do not depend on how many workers there are.
+    with _one_at_a_time, threadpool_limits(1), sharing(_shelf(session)), silenced():
+        outcome = or_error(work)
+        gc.collect(1)  # large arrays that are caught in cycles
+    return outcome
+
+
+def or_error(work: Work) -> Any:
+    """The work's value, or whatever stopped it as a `ShmError`."""
+    try:
+        return work()
+    except ShmError as error:
+        return error
+    except Exception as error:
+        failure = ShmError(f"unexpected {describe(error)}")
+        failure.__cause__ = error
+        return failure
