@@ -59,7 +59,8 @@ def _read(path: Path) -> pv.DataSet:
 def _damaged(mesh: pv.DataSet) -> pv.DataSet:
     if "damage_probability" in mesh.point_data:
         return mesh.clip_scalar(scalars="damage_probability", value=0.5, invert=False)
-    return mesh.threshold(0.5, scalars="damage_probability")
+    # An insert whose ply is in doubt may be under 0.5 in every ply.
+    return mesh.threshold(0.5, scalars="finding" if "finding" in mesh.cell_data else "damage_probability")
 
 
 def _outside(mesh: pv.DataSet) -> pv.DataSet:

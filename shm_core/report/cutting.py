@@ -35,13 +35,12 @@ def rim(defect: Defect) -> Array:
 
 
 def _planes(defect: Defect) -> tuple[Array, Array]:
-    """Outward unit normals (p, 3) of its faces, and each face's distance from the origin."""
+    """Outward unit normals (p, 3) of its faces, and each face's distance from its centre, in its own coordinates."""
     corners = rim(defect)
     sides = np.roll(corners, -1, axis=0) - corners
     outward = sides[:, ::-1] * [1, -1] / np.linalg.norm(sides, axis=1, keepdims=True)
-    normals = np.vstack([outward @ defect.axes[:2], defect.axes[2], -defect.axes[2]])
-    distances = np.concatenate([(outward * corners).sum(axis=1), [defect.extent[2] / 2] * 2])
-    return normals, distances + normals @ defect.center
+    normals = np.vstack([np.pad(outward, ((0, 0), (0, 1))), [0, 0, 1], [0, 0, -1]])
+    return normals, np.concatenate([(outward * corners).sum(axis=1), [defect.extent[2] / 2] * 2])
 
 
 def carve(cells: Array, defect: Defect) -> tuple[Array, Array, Array]:
@@ -49,14 +48,15 @@ def carve(cells: Array, defect: Defect) -> tuple[Array, Array, Array]:
     normals, distances = _planes(defect)
     local, half = defect.local(cells), defect.extent / 2 + TOLERANCE
     near = ((local.min(axis=1) < half) & (local.max(axis=1) > -half)).all(axis=1) & (defect.extent > 0).all()
+    near &= np.ptp(local[..., 0], axis=1) * abs(defect.curvature) < math.pi  # not astride the far side of a tube
     finished = [(cells[~near], np.zeros((~near).sum(), bool), np.flatnonzero(~near))]
     cells, origin = cells[near], np.flatnonzero(near)
     while len(cells):
-        beyond = cells @ normals.T - distances  # (cells, 8, planes)
+        beyond = defect.local(cells) @ normals.T - distances  # (cells, 8, planes)
         farthest = beyond.max(axis=1)
         gap, overshoot = beyond.min(axis=1).max(axis=1), farthest.max(axis=1)
         direction, share, clean = _cut_along(beyond[np.arange(len(cells)), :, farthest.argmax(axis=1)])
-        done = np.minimum(-gap, overshoot) < np.where(clean, SLIVER, TOLERANCE)
+        done = np.minimum(-gap, overshoot) < np.where(clean & (not defect.curvature), SLIVER, TOLERANCE)
         finished.append((cells[done], (overshoot < -gap)[done], origin[done]))
         cells, origin = split(cells[~done], direction[~done], share[~done]), np.tile(origin[~done], 2)
     pieces, inside, origins = (np.concatenate(column) for column in zip(*finished))

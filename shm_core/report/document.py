@@ -132,7 +132,8 @@ def _change(change: Change, stack: Stack | None) -> dict[str, Any]:
 
 
 def _registration(survey: Survey) -> dict[str, Any]:
-    return {"method": survey.registration, **plain(survey.pose)}
+    pose = {name: value for name, value in vars(survey.pose).items() if name != "positions"}  # a field, not a figure
+    return {"method": survey.registration, **pose}
 
 
 def _survey(survey: Survey) -> dict[str, Any]:

@@ -3,22 +3,25 @@
 import numpy as np
 from markupsafe import Markup
 
-from shm_core.records import Array, Channel, Evidence, Result
-from shm_core.report.frame import FULL, tag
+from shm_core.records import Array, Channel, Defect, Evidence, Result
+from shm_core.report.drawings import site_maps
+from shm_core.report.faces import Face, faces_of
+from shm_core.report.frame import HALF, THIRD, tag
 from shm_core.report.pages import gallery, table
 from shm_core.report.plots import FieldMaps, spread
-from shm_core.report.views import View
+from shm_core.report.profiles import profiles
 from shm_core.report.wording import number, sureness
 
 FEW = 40  # readings that are listed, since they make no map
+CURVES = ("measured", "intact twin", "twin with the findings")
 
 
 def evidence_blocks(result: Result) -> list[str]:
-    diagnosis, damage = result.diagnosis, result.damage_map
+    diagnosis, damage, faces = result.diagnosis, result.damage_map, faces_of(result.part)
     defects = [finding.defect for finding in diagnosis.findings]
     fitted = diagnosis.verified and bool(defects)
     blocks = [
-        "A residual is measured minus predicted, with rigid motion removed and the test's adjustments applied. "
+        "A residual is measured minus predicted, with the test's adjustments applied and any rigid motion removed. "
         f"The root mean square of what is left is {diagnosis.misfit:.2f} times the estimated noise."
     ]
     if fitted:
@@ -35,12 +38,19 @@ def evidence_blocks(result: Result) -> list[str]:
         blocks.append(tag("h3", f"Sensor: {evidence.sensor}"))
         if len(evidence.positions) <= FEW:
             blocks.append(_listing(evidence, readings | residuals))
-        else:
-            maps = FieldMaps(evidence.positions, result.part, defects)
-            blocks += _maps(maps, evidence, readings, residuals)
-    maps = FieldMaps(damage.sites.positions, result.part, defects, FULL, View.facing(result.part.nodes, FULL, 200))
-    title = "The model's probability of damage, at the likeliest depth"
-    proposal = maps.draw(damage.probability.max(axis=1, initial=0), title, "probability", (0, 1))
+            continue
+        measured = [face for face in faces if face.holds(evidence.positions).sum() > FEW / 2]
+        # A finding shows best on its own skin's face, if that was measured.
+        best = [next((face for face in measured if face.shows(defect)), measured[0]) for defect in defects]
+        marked = [(face, [defect for defect, own in zip(defects, best) if own is face]) for face in measured]
+        blocks += _maps(marked, evidence, readings, residuals)
+        if defects and len(evidence.channels) == 1:
+            blocks += [tag("h3", "Through each finding"), *_profiles(list(zip(best, defects)), evidence, readings)]
+    probability, title = damage.probability.max(axis=1, initial=0), "Probability of damage at the likeliest depth"
+    if damage.sites.plies is not None:
+        probability, title = damage.probability.sum(axis=1), "Probability of an insert in any ply"
+    maps = site_maps(result.part, damage.sites, defects)
+    proposal = gallery(own.draw(probability, face.titled(title, "skin"), "probability", (0, 1)) for face, own in maps)
     return [*blocks, tag("h3", f"What the model ({result.model}) proposed"), proposal]
 
 
@@ -51,24 +61,39 @@ def noise_sentence(evidence: Evidence) -> str:
 
 def _display(channel: Channel) -> tuple[float, str]:
     """The factor to a unit in which the readings are easy to read, and that unit."""
-    return (1000, "µm") if channel.unit == "mm" else (1, channel.unit)
+    return {"mm": (1000, "µm"), "K": (1000, "mK")}.get(channel.unit, (1, channel.unit))
 
 
-def _maps(maps: FieldMaps, evidence: Evidence, readings: dict[str, Array], residuals: dict[str, Array]) -> list[Markup]:
-    """A row for each field and a column for each channel. Fields that are to be compared share their colours."""
-    columns = []
-    for index, channel in enumerate(evidence.channels):
-        factor, unit = _display(channel)
-        reach = max(4 * evidence.noise[index], *np.abs(spread(residuals["Residual"][:, index]))) * factor
-        groups = ((readings, spread(evidence.measured[:, index] * factor)), (residuals, (-reach, reach)))
-        columns.append(
-            [
-                maps.draw(values[:, index] * factor, f"{name}: {channel.name}", unit, limits)
-                for fields, limits in groups
-                for name, values in fields.items()
-            ]
-        )
+def _maps(
+    faces: list[tuple[Face, list[Defect]]], evidence: Evidence, readings: dict[str, Array], residuals: dict[str, Array]
+) -> list[Markup]:
+    """A row for each field, and a column for each face and channel. Fields to be compared share their colours."""
+    columns, width = [], THIRD if len(evidence.channels) > 2 else HALF
+    for face, defects in faces:
+        maps = FieldMaps(evidence.positions, face, defects, width)
+        for index, channel in enumerate(evidence.channels):
+            factor, unit = _display(channel)
+            reach = max(4 * evidence.noise[index], *np.abs(spread(residuals["Residual"][:, index]))) * factor
+            groups = ((readings, spread(evidence.measured[:, index] * factor)), (residuals, (-reach, reach)))
+            columns.append(
+                [
+                    maps.draw(values[:, index] * factor, face.titled(f"{name}: {channel.name}"), unit, limits)
+                    for fields, limits in groups
+                    for name, values in fields.items()
+                ]
+            )
+    if len(columns) == 1:
+        return [gallery(columns[0][: len(readings)]), gallery(columns[0][len(readings) :])]
     return [gallery(row) for row in zip(*columns)]
+
+
+def _profiles(findings: list[tuple[Face, Defect]], evidence: Evidence, readings: dict[str, Array]) -> list[Markup]:
+    factor, unit = _display(channel := evidence.channels[0])
+    fields = {name: values[:, 0] * factor for name, values in zip(CURVES, readings.values())}
+    return [
+        gallery(profiles(face, evidence.positions, fields, defect, f"Finding {number}", f"{channel.name} ({unit})"))
+        for number, (face, defect) in enumerate(findings, 1)
+    ]
 
 
 def _listing(evidence: Evidence, fields: dict[str, Array]) -> Markup:

@@ -1,7 +1,7 @@
 """A plot's frame in SVG: two axes with round ticks, and the pixels that their values map to."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -39,6 +39,7 @@ class Axis:
     start: float
     end: float
     scale: Literal["linear", "log", "time"] = "linear"
+    marks: Mapping[float, str] | None = None  # in place of round ticks
 
     def share(self, values: Any) -> Array:
         warp = np.log if self.scale == "log" else np.asarray
@@ -46,6 +47,8 @@ class Axis:
 
     def ticks(self, most: float) -> dict[float, str]:
         """At most about `most` round values, and their labels."""
+        if self.marks is not None:
+            return dict(self.marks)
         low, high = sorted((self.start, self.end))
         if self.scale == "time":
             least = 2 * (high - low) / most

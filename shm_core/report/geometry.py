@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from shm_core.records import Array, Defect, Part
 from shm_core.report.cutting import rim
+from shm_core.twin.laminate.lattice import bend
 from shm_core.twin.surface import HEX_FACES
+
+FACET, CREASE = 0.1, 0.6  # radians: of a curved defect's facets, and of a fold that is drawn as an edge
 
 
 def face_outline(part: Part) -> list[Array]:
@@ -16,8 +20,12 @@ def face_outline(part: Part) -> list[Array]:
 
 
 def footprint(defect: Defect, depth: float = 0.0) -> Array:
-    """Points (n, 3) around the defect's outline, at a depth below the face."""
-    return np.array(defect.place) + rim(defect) @ defect.axes[:2] - depth * defect.axes[2]
+    """Points (2n, 3) around the defect's outline, at a depth below the face. The second half mirrors the first."""
+    ring = rim(defect)
+    if defect.outline == "rectangle":
+        side = np.linspace(ring[0], ring[1], 2 + int(abs(defect.curvature) * defect.size[0] / FACET))
+        ring = np.vstack([side, -side])
+    return defect.place + bend(ring, -depth, defect.curvature) @ defect.axes
 
 
 @dataclass(frozen=True)
@@ -38,16 +46,31 @@ class Skin:
     def of_defect(cls, defect: Defect) -> "Skin":
         rings = [footprint(defect, depth) for depth in defect.depth[::-1]]
         count = len(rings[0])
-        fan = np.array([[count, i, i + 1, (i + 2) % count] for i in range(0, count, 2)])
-        nodes = np.vstack([points for ring in rings for points in (ring, ring.mean(axis=0))])
-        return cls.of_mesh(nodes, np.hstack([fan, fan + count + 1]))
+        strips = np.array([[i, i + 1, count - 2 - i, count - 1 - i] for i in range(count // 2 - 1)])
+        return cls.of_mesh(np.vstack(rings), np.hstack([strips, strips + count]))
+
+    @cached_property
+    def normals(self) -> Array:
+        a, b, c, d = self.nodes[self.quads].transpose(1, 0, 2)
+        normals = np.cross(c - a, d - b)
+        return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+
+    def creases(self) -> list[tuple[Array, Array]]:
+        """The edges (2, 3) at which it folds sharply, once with the normal of either side."""
+        edges, normals = self._edges(), self.normals.repeat(4, axis=0)
+        keys, reverse = edges @ [len(self.nodes), 1], edges @ [1, len(self.nodes)]
+        order = keys.argsort()
+        partner = order[np.searchsorted(keys, reverse, sorter=order).clip(max=len(keys) - 1)]
+        sharp = ((normals * normals[partner]).sum(axis=1) < np.cos(CREASE)) & (keys != reverse)
+        return list(zip(normals[sharp], self.nodes[edges[sharp]]))
+
+    def _edges(self) -> Array:
+        return np.stack([self.quads, np.roll(self.quads, -1, axis=1)], axis=-1).reshape(-1, 2)
 
     def facets(self) -> list[tuple[Array, list[Array]]]:
         """The quadrilaterals of each plane, merged: its outward normal, and the loops (n, 3) around them."""
-        a, b, c, d = self.nodes[self.quads].transpose(1, 0, 2)
-        normals = np.cross(c - a, d - b)
-        normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
-        planes = np.column_stack([normals, (normals * a).sum(axis=1)]).round(3) + 0.0
+        normals = self.normals
+        planes = np.column_stack([normals, (normals * self.nodes[self.quads[:, 0]]).sum(axis=1)]).round(3) + 0.0
         _, first, plane = np.unique(planes, axis=0, return_index=True, return_inverse=True)
         count, loops = len(self.nodes), defaultdict(list)
         for loop in _outlines(self.quads + count * plane.reshape(-1, 1)):
@@ -56,8 +79,7 @@ class Skin:
 
     def section(self, axis: int, at: float) -> list[Array]:
         """Closed loops (n, 3) around the material in the plane where the coordinate `axis` equals `at`."""
-        height = self.nodes[:, axis] - at
-        edges = np.stack([self.quads, np.roll(self.quads, -1, axis=1)], axis=-1).reshape(-1, 2)
+        height, edges = self.nodes[:, axis] - at, self._edges()
         starts_above, ends_above = (height[edges] > 0).T
         rising, falling = edges[ends_above & ~starts_above], edges[starts_above & ~ends_above][:, ::-1]
         count, loops = len(self.nodes), []

@@ -11,7 +11,7 @@ from shm_core.records import Result, Survey
 from shm_core.report import drawings, wording
 from shm_core.report.evidence import evidence_blocks, noise_sentence
 from shm_core.report.files import plain
-from shm_core.report.frame import FULL, HALF, tag
+from shm_core.report.frame import tag
 from shm_core.report.geometry import Skin
 from shm_core.report.pages import gallery, render, render_page, table
 from shm_core.report.stack import Stack
@@ -27,7 +27,7 @@ def inspection_page(result: Result) -> str:
         "": _first_screen(result),
         "Views": [
             drawings.turntable(result, skin),
-            gallery(drawings.face_view(result, HALF, back) for back in (False, True)),
+            gallery(drawings.front_and_back(result)),
             gallery(drawings.sections(result, skin)),
         ],
         "Evidence": evidence_blocks(result),
@@ -66,7 +66,7 @@ def _first_screen(result: Result) -> list[str]:
         reasons=diagnosis.reasons,
     )
     findings = _findings(result) if diagnosis.findings else []
-    return [banner, *findings, drawings.face_view(result, FULL), table((), wording.scope(result).items())]
+    return [banner, *findings, gallery(drawings.locations(result)), table((), wording.scope(result).items())]
 
 
 def _findings(result: Result) -> list[str]:

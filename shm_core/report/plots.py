@@ -13,8 +13,8 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 from shm_core.records import Array, Defect, Part
-from shm_core.report.frame import DAY, FULL, HALF, LEFT, RIGHT, THIRD, Axis, Frame, legend, tag, trace
-from shm_core.report.geometry import face_outline, footprint
+from shm_core.report.faces import Face, faces_of
+from shm_core.report.frame import DAY, FULL, HALF, LEFT, RIGHT, THIRD, Axis, Frame, legend, swatch, tag, trace
 from shm_core.report.views import View
 
 __all__ = ["FULL", "HALF", "THIRD", "FieldMaps", "Series", "line_plot", "rgb", "spread"]
@@ -43,22 +43,24 @@ class FieldMaps:
     def __init__(
         self,
         positions: Array,
-        part: Part | None = None,
+        part: Part | Face | None = None,
         defects: Sequence[Defect] = (),
         width: int = THIRD,
         view: View | None = None,
     ) -> None:
+        """A `part` stands for its front face. Positions on any other face are left out."""
+        face = faces_of(part)[0] if isinstance(part, Part) else part
+        positions, outline = (face.placed(positions), face.outline) if face else (positions, [])
         placed = np.flatnonzero(np.isfinite(positions).all(axis=1))
-        outline = face_outline(part) if part else []
         shown = positions[placed] if len(placed) > 1 or not outline else np.vstack(outline)
-        self.width, self.view = width, view or View.facing(shown, width, min(width - 80, 360))
+        names = face.axis_names if face else "xyz"
+        self.width, self.view = width, view or View.facing(shown, width, min(width - 80, 360), names=names)
         self._nearest = np.append(placed, len(positions))[self._raster(self.view.pixels(positions[placed]))]
         self._area = {"width": float(self.view.frame.width), "height": float(self.view.frame.height)}
-        self._ground = (
-            self.view.shape(outline, "unmeasured") if part else tag("rect", class_="unmeasured", **self._area)
-        )
-        self._overlay = [self.view.surround(outline)] if part else []
-        self._overlay += [self.view.shape([footprint(d)], style) for d in defects for style in ("halo", "marked")]
+        self._ground, self._overlay = tag("rect", class_="unmeasured", **self._area), []
+        if face:
+            marks = [self.view.shape([face.around(d)], style) for d in defects for style in ("halo", "marked")]
+            self._ground, self._overlay = self.view.shape(outline, "unmeasured"), [self.view.surround(outline), *marks]
 
     def _raster(self, pixels: Array) -> Array:
         """The point that each pixel shows, or their count where none is near."""
@@ -120,8 +122,9 @@ def line_plot(
     log_x: bool = False,
     y_limits: tuple[float, float] | None = None,
     width: int = HALF,
+    shaded: tuple[str, float, float] | None = None,
 ) -> Markup:
-    """Curves on shared axes. Points that are not finite are left out."""
+    """Curves on shared axes. Points that are not finite are left out. `shaded` names a range of x."""
     curves = [_finite_points(one, log_x) for one in series]
     x, y, errors = np.hstack([np.empty((3, 0)), *curves])
     timed = any(isinstance(at, datetime) for one in series for at in one.x[:1])
@@ -138,6 +141,10 @@ def line_plot(
         marks.append(_curve(frame.pixels(x, y), bars, one.style, index))
         sample = [[11, 6]] if one.style == "points" else [[-9, 6], [11, 6], [31, 6]]
         samples.append((_curve(np.array(sample), bars[:0], one.style, index), one.label))
+    if shaded:
+        left, right = across.share(np.array(shaded[1:])) * frame.width
+        marks.insert(0, tag("rect", x=left, width=right - left, height=float(frame.height), class_="shaded"))
+        samples.append((swatch(class_="shaded"), shaded[0]))
     return frame.figure(title, marks, width, [legend(entry for entry in samples if entry[1])])
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shm_core.records import Array, Coverage, Defect, Evidence, Part, Sites
+from shm_core.records import Array, Coverage, Defect, Evidence, Part
 
 OUTER, INNER = "outer", "inner"
 
@@ -39,25 +39,21 @@ class Stack:
     def skin_of(self, defect: Defect) -> str:
         return OUTER if defect.ply in self.skins[OUTER] else INNER
 
-    def sites_of(self, skin: str, sites: Sites) -> Array:
-        """Which sites lie on this skin."""
-        return np.zeros(len(sites.areas), bool) if sites.plies is None else np.isin(sites.plies[:, 0], self.skins[skin])
-
     def coverages(self, coverage: Coverage) -> dict[str, Coverage]:
         """That of each skin alone."""
         sites, parts = coverage.sites, {}
         for skin in self.skins:
-            own = self.sites_of(skin, sites)
+            own = self.on_face(skin, sites.positions)
             arrays = {name: values[own] for name, values in vars(sites).items() if isinstance(values, np.ndarray)}
             parts[skin] = replace(coverage, sites=replace(sites, **arrays), smallest=coverage.smallest[own])
         return parts
 
     def measured_faces(self, evidence: Sequence[Evidence]) -> list[str]:
-        inner = np.concatenate([np.zeros(0, bool), *(self.on_inner_face(one.positions) for one in evidence)])
-        return [face for face, own in ((OUTER, ~inner), (INNER, inner)) if own.any()]
+        return [face for face in (OUTER, INNER) if any(self.on_face(face, one.positions).any() for one in evidence)]
 
-    def on_inner_face(self, points: Array) -> Array:
-        return self.height(points) < -self.thickness / 2
+    def on_face(self, face: str, points: Array) -> Array:
+        """Which points (…, 3) are nearer to this face than to the other."""
+        return (self.height(points) < -self.thickness / 2) == (face == INNER)
 
     def height(self, points: Array) -> Array:
         """Of points (…, 3) above the outer face."""

@@ -20,25 +20,35 @@ class View:
     axes: tuple[int, int]
 
     @classmethod
-    def around(cls, points: Array, axes: tuple[int, int], signs: Sequence[int], width: int, tallest: int) -> "View":
+    def around(
+        cls,
+        points: Array,
+        axes: tuple[int, int],
+        signs: Sequence[int],
+        width: int,
+        tallest: int,
+        names: Sequence[str] = "xyz",
+    ) -> "View":
         """The view that shows `points` (n, 3) as large as fits. A sign of -1 reverses its axis."""
         low, high = points[:, axes].min(axis=0), points[:, axes].max(axis=0)
         span = high - low + (0.04 * (high - low).max() or 1)
         scale = min((width - LEFT - RIGHT) / span[0], tallest / span[1])
         span = np.maximum(span, LOWEST / scale)
         across, up = (
-            Axis(f"{'xyz'[axis]} (mm)", middle - sign * size / 2, middle + sign * size / 2)
+            Axis(f"{names[axis]} (mm)", middle - sign * size / 2, middle + sign * size / 2)
             for axis, sign, middle, size in zip(axes, signs, (low + high) / 2, span)
         )
         return cls(Frame(across, up, *(scale * span)), axes)
 
     @classmethod
-    def facing(cls, points: Array, width: int, tallest: int, back: bool = False) -> "View":
+    def facing(
+        cls, points: Array, width: int, tallest: int, back: bool = False, names: Sequence[str] = "xyz"
+    ) -> "View":
         """From the front, or from the `back`, and turned so that the longer side lies across the page."""
         flip = -1 if back else 1
         if np.ptp(points[:, 1]) > 1.2 * np.ptp(points[:, 0]):
-            return cls.around(points, (1, 0), (1, -flip), width, tallest)
-        return cls.around(points, (0, 1), (flip, 1), width, tallest)
+            return cls.around(points, (1, 0), (1, -flip), width, tallest, names)
+        return cls.around(points, (0, 1), (flip, 1), width, tallest, names)
 
     def pixels(self, points: Array) -> Array:
         return self.frame.pixels(points[..., self.axes[0]], points[..., self.axes[1]])

@@ -23,6 +23,7 @@ from shm_core.records import (
     Sites,
     Survey,
 )
+from shm_core.report import write_outputs
 from shm_core.twin import Twin
 from shm_core.twin.spec import Load, TwinSpec
 
@@ -127,3 +128,13 @@ def open_page(browser):
 @pytest.fixture(scope="session")
 def make_panel_result(result):
     return partial(panel_result, result)
+
+
+@pytest.fixture
+def show(open_page, tmp_path):
+    def show_(result):
+        write_outputs(result, tmp_path)
+        assert (tmp_path / "report.html").stat().st_size < 5_000_000
+        return open_page(tmp_path / "report.html")
+
+    return show_

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from shm_core.records import Change, Channel, DamageMap, Evidence, Sites
-from shm_core.report import write_outputs
 
 HOSTILE = "</script><img src=//localhost/x onerror=alert(1)><b>\"'&amp;{{7*7}}"
 BOX = "path => { const { x, y, width, height } = path.getBBox(); return { x, y, width, height }; }"
@@ -21,16 +20,6 @@ COUNT_COLOURS = """() => {
     }
     return { part, damage };
 }"""
-
-
-@pytest.fixture
-def show(open_page, tmp_path):
-    def show_(result):
-        write_outputs(result, tmp_path)
-        assert (tmp_path / "report.html").stat().st_size < 5_000_000
-        return open_page(tmp_path / "report.html")
-
-    return show_
 
 
 def test_the_first_screen_gives_the_verdict_the_finding_and_its_place(show, result):

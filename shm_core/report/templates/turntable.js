@@ -55,29 +55,35 @@ function draw() {
     const offset = point.map((value, i) => (value - focus[i]) * fittingScale * zoom);
     return [canvas.width / 2 + dot(offset, right), canvas.height / 2 - dot(offset, up)];
   };
-  const paint = (loops, colour, light, opacity, outlined) => {
+  const trace = (loops) => {
     pen.beginPath();
     for (const loop of loops) {
       loop.forEach((point, i) => (i ? pen.lineTo(...pixel(point)) : pen.moveTo(...pixel(point))));
       pen.closePath();
     }
+  };
+  const paint = (loops, colour, light, opacity) => {
+    trace(loops);
     pen.fillStyle = `rgb(${colour.map((value) => value * light).join(" ")} / ${opacity})`;
     pen.fill();
+  };
+  const paintFacets = ({ facets, creases }, facing, colour, opacity, outlined) => {
+    const faces = ({ normal }) => dot(normal, out) > 0 === facing;
+    for (const { normal, loops } of facets.filter(faces)) {
+      const light = 0.75 + 0.2 * Math.abs(dot(normal, out)) + 0.15 * Math.abs(dot(normal, up));
+      paint(loops, colour, light, opacity);
+    }
+    trace(creases.filter(faces).flatMap(({ loops }) => loops));
     pen.strokeStyle = `rgb(27 33 41 / ${outlined})`;
     pen.stroke();
-  };
-  const paintFacets = ({ facets }, facing, colour, opacity, outlined) => {
-    for (const { normal, loops } of facets) {
-      const light = 0.75 + 0.2 * Math.abs(dot(normal, out)) + 0.15 * Math.abs(dot(normal, up));
-      if (dot(normal, out) > 0 === facing) paint(loops, colour, light, opacity, outlined);
-    }
   };
 
   const axis = form.axis.value;
   const at = form.at.valueAsNumber;
-  const body = (facets) => (axis ? slice(facets, axis, at, out[axis] < 0 ? -1 : 1) : { facets, bare: [] });
+  const cut = (facets) => (axis ? slice(facets, axis, at, out[axis] < 0 ? -1 : 1) : { facets, bare: [] });
+  const body = ({ facets, creases }) => ({ ...cut(facets), creases: cut(creases).facets });
   const part = body(scene.part);
-  const findings = scene.findings.map((finding, i) => ({ ...finding, ...body(finding.facets), number: i + 1 }));
+  const findings = scene.findings.map((finding, i) => ({ ...finding, ...body(finding), number: i + 1 }));
   findings.sort((a, b) => dot(a.centre, out) - dot(b.centre, out));
   form.place.value = axis ? `${at.toFixed(2)} mm` : "";
 
@@ -87,8 +93,8 @@ function draw() {
   paintFacets(part, false, METAL, 0.3, 0.15);
   for (const finding of findings) paintFacets(finding, true, DAMAGE, 1, 0.3);
   paintFacets(part, true, METAL, 0.3, 0.5);
-  paint(part.bare, METAL, 0.75, 1, 0);
-  for (const finding of findings) paint(finding.bare, DAMAGE, 1.1, 1, 0);
+  paint(part.bare, METAL, 0.75, 1);
+  for (const finding of findings) paint(finding.bare, DAMAGE, 1.1, 1);
   pen.fillStyle = pen.strokeStyle = "#1b2129";
   for (const { number, centre, facets } of findings) {
     if (facets.some(({ loops }) => loops.flat().length)) pen.fillText(number, ...pixel(centre));
