@@ -28,11 +28,12 @@ class Mounting:
 
 
 def nearest(earlier: Finding, findings: Sequence[Finding]) -> int | None:
-    """The index of the closest finding whose outline overlaps the earlier one's."""
+    """The index of the closest finding whose outline overlaps the earlier one's, under the same face."""
     distances = {}
     for index, finding in enumerate(findings):
         offset = earlier.defect.local(finding.defect.center)
-        if (abs(offset[:2]) <= np.add(earlier.defect.size, finding.defect.size) / 2 + MARGIN).all():
+        overlap = abs(offset[:2]) <= np.add(earlier.defect.size, finding.defect.size) / 2 + MARGIN
+        if overlap.all() and np.dot(earlier.defect.normal, finding.defect.normal) > 0:
             distances[index] = float(np.linalg.norm(offset))
     return min(distances, key=distances.__getitem__, default=None)
 

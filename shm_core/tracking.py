@@ -20,6 +20,8 @@ from shm_core.remounting import Mounting, find_mounting, nearest
 # against its height, which gives its errors long tails.
 DEVIATIONS = 4.0
 
+AS_BUILT = ("geometry", "material", "layers", "materials")  # what a twin file says of the part itself
+
 Sizing = tuple[Finding, datetime]
 
 
@@ -29,6 +31,8 @@ def has_grown(earlier: Finding, later: Finding) -> bool:
     errors = np.array([[f.volume_error, *(f.size_error or [None] * 3)] for f in (earlier, later)], float)
     rise = sizes[1] - sizes[0]
     beyond = rise > DEVIATIONS * np.hypot(*errors)
+    if later.defect.ply:  # an insert's height is its ply's, so its area stands for its volume
+        beyond = beyond[:3] & (np.prod(later.defect.size) > np.prod(earlier.defect.size))
     comparable = earlier.defect.outline == later.defect.outline and rise[0] > 0
     return bool(beyond[0] or (comparable and beyond[1:].any()))
 
@@ -59,7 +63,7 @@ def remarks(previous: Result, result: Result) -> tuple[str, ...]:
         notes.append("The part seems to be mounted half a turn from last time, and its defects were matched that way.")
     if shift := float(np.linalg.norm(mounting.shift)):
         notes.append(f"Positions are only relative, so the earlier defects were moved {shift:.1f} mm to match these.")
-    if any(previous.twin[key] != result.twin[key] for key in ("geometry", "material")) and previous.changes:
+    if any(previous.twin.get(key) != result.twin.get(key) for key in AS_BUILT) and previous.changes:
         notes.append("The twin differs from that of the last inspection, which alone can change a defect's size.")
     if cycles[0] is not None and cycles[1] is not None and cycles[1] < cycles[0]:
         notes.append("This is dated after an inspection with more load cycles. Check `measured_at` and `cycles`.")
@@ -139,6 +143,8 @@ def _would_show(finding: Finding, result: Result) -> bool:
     """Whether the place was measured, and well enough to find a defect of this size."""
     coverage = result.diagnosis.coverage
     near = np.linalg.norm(coverage.sites.positions - finding.defect.place, axis=1) <= coverage.sites.spacing
-    # The coverage is of a square pocket half the wall deep; a shallower one counts for less.
-    side = np.sqrt(finding.volume / np.maximum(finding.defect.extent[2], coverage.sites.thickness[near] / 2))
+    near &= coverage.sites.normals @ finding.defect.normal > 0
+    # The coverage is of a square insert, or of a square pocket half the wall deep; a shallower one counts for less.
+    least = 0 if finding.defect.ply else coverage.sites.thickness[near] / 2
+    side = np.sqrt(finding.volume / np.maximum(finding.defect.extent[2], least))
     return result.diagnosis.verdict != "inconclusive" and bool((coverage.smallest[near] <= side).any())

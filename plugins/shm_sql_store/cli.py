@@ -32,8 +32,14 @@ _FLEET = {
     **{"measured_at": "MEASURED (UTC)", "standing": "STANDING", "id": "ID"},
 }
 _TREND = {
-    **{"label": "DEFECT", "id": "ID", **_WHEN, "status": "STATUS", "width": "WIDTH mm", "length": "LENGTH mm"},
-    **{"height": "HEIGHT mm", "volume": "VOLUME mm³", "volume_error": "SD", "volume_per_day": "mm³/DAY"},
+    **{"label": "DEFECT", "id": "ID", **_WHEN, "status": "STATUS", "kind": "KIND", "width": "WIDTH mm"},
+    **{
+        "length": "LENGTH mm",
+        "height": "HEIGHT mm",
+        "volume": "VOLUME mm³",
+        "volume_error": "SD",
+        "volume_per_day": "mm³/DAY",
+    },
     **{"volume_per_1000_cycles": "mm³/1000 CYCLES", "accepted": "IN TWIN"},
 }
 _DIFF = {

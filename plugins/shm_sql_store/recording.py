@@ -185,7 +185,8 @@ def describe(finding: Finding) -> dict[str, Any]:
         "probability": finding.probability,
         "significance": finding.significance,
     }
-    return {"kind": finding.kind, "outline": defect.outline} | {name: _figure(v) for name, v in figures.items()}
+    kind = finding.kind + f" in ply {defect.ply}" * bool(defect.ply)
+    return {"kind": kind, "outline": defect.outline} | {name: _figure(v) for name, v in figures.items()}
 
 
 def _current_analysis(connection: Connection, asset: str, readings: str, simulated: bool) -> Row[Any] | None:

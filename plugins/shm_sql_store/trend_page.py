@@ -33,9 +33,10 @@ def write_trend(path: Path, asset: str, rows: Rows, by_cycles: bool = False) -> 
         line_plot([series(label, measure) for label in labels], measure.capitalize(), title, unit)
         for measure, unit in MEASURES.items()
     ]
-    header = ["defect", "inspection", "date (UTC)", "cycles", "status", *(f"{m}, {u}" for m, u in MEASURES.items())]
+    header = ["defect", "inspection", "date (UTC)", "cycles", "status", "kind"]
+    header += [f"{measure}, {unit}" for measure, unit in MEASURES.items()]
     cells = [
-        [r["label"], r["id"], f"{r['measured_at']:%Y-%m-%d}", r["cycles"], r["status"], *map(r.get, MEASURES)]
+        [r["label"], r["id"], f"{r['measured_at']:%Y-%m-%d}", *map(r.get, ["cycles", "status", "kind", *MEASURES])]
         for r in rows
     ]
     sections: dict[str, list[str]] = {
