@@ -6,6 +6,7 @@ COMMANDS = (
     Plugin("run", "Inspect a part: find, verify and report hidden damage.", "shm_core.cli.run:run"),
     Plugin("init", "Write an inspection and a twin to fill in.", "shm_core.cli.init:init"),
     Plugin("check", "Check an inspection's files, and draw its twin.", "shm_core.cli.check:check"),
+    Plugin("info", "Say what a file is, and what was understood of it.", "shm_core.cli.info:info"),
     Plugin("compare", "Set a measurement beside its twin, to validate the model.", "shm_core.cli.compare:compare"),
     Plugin("plan", "Before a test, see what it could find.", "shm_core.cli.plan:plan"),
     Plugin("simulate", "Make training cases with the twin.", "shm_core.cli.learn:simulate"),

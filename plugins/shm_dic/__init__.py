@@ -10,7 +10,4 @@ def register_sensors() -> list[Plugin]:
 
 @hookimpl
 def register_commands() -> list[Plugin]:
-    return [
-        Plugin("info", "Say what a DIC file is, and what was understood of it.", "shm_dic.commands:info"),
-        Plugin("noise", "Measure the noise floor of unloaded DIC frames.", "shm_dic.commands:noise"),
-    ]
+    return [Plugin("noise", "Measure the noise floor of unloaded DIC frames.", "shm_dic.commands:noise")]

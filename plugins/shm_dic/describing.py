@@ -7,30 +7,39 @@ from typing import Any
 
 import numpy as np
 
+from shm_core.describing import Description
 from shm_core.records import Array
 from shm_core.report import pages, plots
 from shm_core.report.views import View
 from shm_core.report.wording import number
+from shm_core.tables import is_binary
 from shm_dic.exports import Export, read_export
 from shm_dic.settings import ExportSettings
 
+_BINARY_EXPORTS = (".mat", ".xlsx", ".xlsm", ".ods", ".out", ".csv", ".txt")  # read, or refused with the cause
 
-class Description:
+
+def describe(paths: Sequence[Path], settings: ExportSettings) -> Description | None:
+    if is_binary(paths[-1]) and paths[-1].suffix.lower() not in _BINARY_EXPORTS:
+        return None
+    frames = _Frames(paths, settings)
+    return Description(frames.export.path, frames.export.format.name, frames.figures(), frames.facts(), frames.draw)
+
+
+class _Frames:
     """Of the last of some frames, and of how many valid points each has."""
 
     def __init__(self, paths: Sequence[Path], settings: ExportSettings) -> None:
         self._settings, self._counts = settings, []
         for path in paths:
-            self._export: Export = read_export(path, settings.columns)
-            self._counts.append(int(self._export.valid.sum()))
+            self.export: Export = read_export(path, settings.columns)
+            self._counts.append(int(self.export.valid.sum()))
 
     def figures(self) -> dict[str, Any]:
-        export, fields = self._export, self._fields()
+        export, fields = self.export, self._fields()
         ranges = {f"{role}_range": [values.min(), values.max()] for role, values in fields.items()}
         return {
-            "file": export.path,
             "vendor": export.format.vendor,
-            "format": export.format.name,
             "frames": len(self._counts),
             "valid_points_per_frame": self._counts,
             "rows": len(export.valid),
@@ -46,11 +55,8 @@ class Description:
             **ranges,
         }
 
-    def summary(self) -> str:
-        return "\n".join(f"{name:<14}{text}" for name, text in self._facts().items())
-
-    def page(self) -> str:
-        export = self._export
+    def draw(self) -> list[str]:
+        export = self.export
         points = np.pad(export.stacked("xy"), ((0, 0), (0, 1)))
         view = View.around(points, (0, 1), (1, -1 if export.y_is_down(self._settings) else 1), plots.THIRD, 300)
         across = replace(view.frame.across, label=f"x ({self._unit('x')})")
@@ -63,27 +69,21 @@ class Description:
             for role in shown
         ]
         note = "The valid points, upright as in the image, with the file's own values and signs."
-        sections: dict[str, Sequence[str]] = {
-            "": [pages.table((), self._facts().items())],
-            "Fields": [note, pages.gallery(maps)],
-        }
-        return pages.render_page(export.path.name, sections, export.format.name)
+        return [note, pages.gallery(maps)]
 
     def _fields(self) -> dict[str, Array]:
-        export = self._export
+        export = self.export
         lengths = {role: export.columns[role][export.valid] for role in "xyzuvw" if role in export.columns}
         strains = {role: values[np.isfinite(values)] for role, values in export.strains().items()}
         return lengths | {role: values for role, values in strains.items() if len(values)}
 
     def _unit(self, role: str) -> str:
-        return self._export.unit(role, self._settings) if len(role) == 1 else "(ratio)"
+        return self.export.unit(role, self._settings) if len(role) == 1 else "(ratio)"
 
-    def _facts(self) -> dict[str, str]:
-        export, figures = self._export, self.figures()
+    def facts(self) -> dict[str, str]:
+        export, figures = self.export, self.figures()
         valid, rows, counts = figures["valid_points"], figures["rows"], self._counts
         facts = {
-            "file": str(export.path),
-            "format": export.format.name,
             "frames": f"{len(counts)}, with {min(counts):,} to {max(counts):,} valid points" if counts[1:] else "1",
             "points": f"{valid:,} valid, {rows - valid:,} failed",
             "coordinates": f"{figures['coordinates']}, y {figures['y_axis']}",

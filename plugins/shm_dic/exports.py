@@ -9,9 +9,8 @@ import numpy as np
 
 from shm_core.errors import InputError
 from shm_core.records import Array
-from shm_core.settings import in_unit
-from shm_core.tables import NumberTable, check_size, parse_table, read_lines
-from shm_dic.formats import DAVIS_STEREO_TEXT, DAVIS_TEXT, FORMATS, Format, split_unit
+from shm_core.tables import NumberTable, check_size, conversion, parse_table, read_lines, split_unit
+from shm_dic.formats import DAVIS_STEREO_TEXT, DAVIS_TEXT, FORMATS, Format
 from shm_dic.settings import ColumnMap, ExportSettings
 
 MAX_POINTS = 500_000
@@ -79,16 +78,6 @@ def read_export(path: Path, column_map: ColumnMap | None = None) -> Export:
 def length_unit(written: str | None) -> str | None:
     """One spelling for each unit."""
     return written and ("pixel" if written.lower() in ("pixel", "pixels", "px") else written.lower())
-
-
-def conversion(unit: str, target: str, path: Path) -> float:
-    """What a column of `path` in `unit` is multiplied by to be in `target`."""
-    if unit.lower() == target.lower():
-        return 1.0
-    try:
-        return in_unit(target, f"1 {'kN' if unit.lower() == 'kn' else unit}")
-    except ValueError as error:
-        raise InputError(path, f"has a column in {unit!r}, which cannot be converted to {target}") from error
 
 
 def _read_table(path: Path) -> NumberTable:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from shm_core.tables import split_unit
+
 
 @dataclass(frozen=True)
 class Format:
@@ -29,12 +31,6 @@ class Format:
             elif role in self.needed:
                 return None
         return found
-
-
-def split_unit(name: str) -> tuple[str, str | None]:
-    """ "U [mm]" as ("U", "mm"). A Latin-1 micro sign arrives as a replacement character."""
-    parts = re.fullmatch(r"(.*?) ?[\[(]([^\[(]*)[\])]", name)
-    return (parts[1], parts[2].strip().replace("\ufffd", "µ") or None) if parts else (name, None)
 
 
 def _axes(roles: str, pattern: str) -> dict[str, str]:

@@ -1,6 +1,8 @@
 """The `dic` sensor."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,7 +10,10 @@ from shm_core.records import Measurement, Observation
 from shm_core.twin import Twin
 from shm_dic.observing import observe
 from shm_dic.reading import read_measurement
-from shm_dic.settings import DicSettings
+from shm_dic.settings import DicSettings, ExportSettings
+
+if TYPE_CHECKING:
+    from shm_core.describing import Description
 
 
 class DicSensor:
@@ -25,3 +30,8 @@ class DicSensor:
         from shm_dic.synthetic import typical_measurement
 
         return typical_measurement(twin, rng)
+
+    def describe(self, paths: Sequence[Path], settings: DicSettings | None) -> "Description | None":
+        from shm_dic.describing import describe
+
+        return describe(settings.loaded if settings else paths, settings or ExportSettings())

@@ -8,29 +8,14 @@ import numpy as np
 
 from shm_core.errors import InputError
 from shm_core.records import Array
-from shm_core.tables import read_table
-from shm_dic.exports import conversion, length_unit
-from shm_dic.formats import split_unit
+from shm_core.tables import conversion, read_points, read_table, split_unit
+from shm_dic.exports import length_unit
 
 
 def read_markers(path: Path, axes: Array, dimensions: int) -> Array:
     """Markers (n, 3), given in the frames' own coordinates, which `axes` brings to mm."""
-    table = read_table(path)
-    names = [split_unit(name) for name in table.names]
-    named = [[k for k, (name, _) in enumerate(names) if name.lower() == axis] for axis in "xyz"[:dimensions]]
-    width = table.values.shape[1]
-    if all(len(fitting) == 1 for fitting in named):
-        columns = [fitting[0] for fitting in named]
-    elif width == dimensions:
-        columns = list(range(width))
-    elif width == dimensions + 1 and (table.values[:, 0] % 1 == 0).all():  # numbered markers
-        columns = list(range(1, width))
-    else:
-        raise InputError(path, f"needs one column each named {', '.join('XYZ'[:dimensions])}; it has {width} columns")
-    markers = table.values[:, columns]
-    if np.isnan(markers).any():
-        raise InputError(path, f"marker {np.isnan(markers).any(axis=1).argmax() + 1} lacks a coordinate")
-    unit = length_unit(names[columns[0]][1]) if names else None
+    markers, stated = read_points(path, "marker", dimensions)
+    unit = length_unit(stated)
     if unit and unit != "pixel":
         axes = np.sign(axes) * conversion(unit, "mm", path)
     return np.pad(markers, ((0, 0), (0, 3 - dimensions))) * axes

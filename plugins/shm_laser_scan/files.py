@@ -1,6 +1,5 @@
 """A scanner's two files: the mesh and the list of targets."""
 
-import re
 import warnings
 from pathlib import Path
 from typing import Literal
@@ -9,10 +8,11 @@ import numpy as np
 
 from shm_core.errors import InputError
 from shm_core.records import Array
-from shm_core.tables import read_table
+from shm_core.tables import read_points
 
 Unit = Literal["mm", "cm", "in", "m"]
 MILLIMETRES: dict[Unit, float] = {"mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}  # from the smallest up
+MESHES = (".stl", ".ply", ".obj")
 MAX_BYTES = 2**30
 MAX_TARGETS = 2000
 DAMAGED = "is damaged, cut short, or not the kind of mesh that its name says"
@@ -20,7 +20,7 @@ DAMAGED = "is damaged, cut short, or not the kind of mesh that its name says"
 
 def read_triangles(path: Path) -> Array:
     """The corners (t, 3, 3) of a mesh's triangles."""
-    if path.suffix.lower() not in (".stl", ".ply", ".obj"):
+    if path.suffix.lower() not in MESHES:
         raise InputError(path, "is not a mesh that can be read; export the scan as STL, PLY or OBJ")
     _check_size(path)
     points, faces = _read_ply(path) if path.suffix.lower() == ".ply" else _read_stl_or_obj(path)
@@ -85,20 +85,8 @@ def _check_size(path: Path) -> None:
 
 
 def read_targets(path: Path) -> Array:
-    """The targets' centres (n, 3): the columns named x, y and z, or else the first three after any running number."""
-    table = read_table(path)
-    values = table.values
-    names = ["" if re.search(r"norm|dir|^n\b|^n_", name.lower()) else name.lower() for name in table.names]
-    letters = [re.findall(r"(?<![a-z])[xyz](?![a-z])", name)[:1] for name in names]
-    if all([axis] in letters for axis in "xyz"):
-        values = values[:, [letters.index([axis]) for axis in "xyz"]]
-    elif values.shape[1] not in (3, 6) and (values[:, 0] % 1 == 0).all() and len(set(values[:, 0])) == len(values):
-        values = values[:, 1:]
-    if values.shape[1] < 3:
-        raise InputError(path, "needs three columns: x, y and z of each target")
-    centres = values[:, :3]
-    if np.isnan(centres).any():
-        raise InputError(path, f"target {np.isnan(centres).any(axis=1).argmax() + 1} lacks a coordinate")
+    """The targets' centres (n, 3), in the mesh's unit."""
+    centres, _ = read_points(path, "target")
     if not 2 <= len(centres) <= MAX_TARGETS:
         raise InputError(path, f"lists {len(centres):,} targets; it takes from 2 to {MAX_TARGETS:,}")
     return centres

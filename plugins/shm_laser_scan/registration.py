@@ -1,6 +1,9 @@
 """The sensor's markers give its place on the scan, and the scan's outline gives that on the twin."""
 
+from collections.abc import Sequence
 from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
@@ -27,6 +30,9 @@ from shm_laser_scan.face import Face, read_face
 from shm_laser_scan.files import MILLIMETRES, Unit
 from shm_laser_scan.matching import MAX_MARKERS, Match, best_matches
 
+if TYPE_CHECKING:
+    from shm_core.describing import Description
+
 SCAN_ERROR = 0.03  # mm: what a scanner's calibration and the part's machining leave, however many points there are
 EDGE_TOLERANCE = 0.4  # mm by which a part's edge may differ from its drawing
 ROUNDING = 2.0  # mm by which a face with no walls in the scan may stop short of its edges
@@ -45,6 +51,11 @@ class LaserScanSettings(Table):
 
 class LaserScan:
     Settings = LaserScanSettings
+
+    def describe(self, paths: Sequence[Path], settings: None) -> "Description | None":
+        from shm_laser_scan.describing import describe
+
+        return describe(paths)
 
     def register(self, settings: LaserScanSettings, measurement: Measurement, twin: Twin) -> Pose:
         if not 2 <= len(measurement.landmarks) <= MAX_MARKERS:

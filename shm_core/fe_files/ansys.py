@@ -40,8 +40,9 @@ class _Archive:
         self._unit: str | None = None
         self._type = 1
         while self._at < len(self._lines):
-            name, *fields = (cell.strip() for cell in self._next().partition("!")[0].split(","))
-            self._obey(name.lower(), [*fields, "", "", "", ""])
+            for command in self._next().partition("!")[0].split("$"):
+                name, *fields = map(str.strip, command.split(","))
+                self._obey(name.lower(), [*fields, "", "", "", ""])
 
     def raw(self) -> RawMesh:
         if not self._nodes:
@@ -82,9 +83,8 @@ class _Archive:
             self._parameters[fields[0].lower()] = fields[1]
         elif command == "/units":
             self._unit = _UNITS.get(fields[0].lower())
-        elif command in ("type", "mat"):  # Workbench joins MAT, TYPE and others on a line with $
-            if chosen := re.search(r"(?i)\btype\s*,\s*(\w+)", self._lines[self._at - 1]):
-                self._type = self._whole(chosen[1])
+        elif command == "type":
+            self._type = self._whole(fields[0])
 
     def _whole(self, text: str) -> int:
         """A command's argument; 0 where it is blank or an expression."""

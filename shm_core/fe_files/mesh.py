@@ -52,7 +52,7 @@ def assemble(path: Path, raw: RawMesh) -> tuple[FeMesh, Array]:
         raise InputError(path, "has a node whose position is not a usable number")
     numbering = _Numbering(raw.ids)
     blocks = [(shape, numbering.of_elements(path, shape, rows)) for shape, rows in raw.solids if len(rows)]
-    midsides = _Midsides(blocks, len(raw.ids))
+    midsides = Midsides(blocks, len(raw.ids))
     corners: dict[tuple[Shape, bool], list[Array]] = {}
     for shape, rows in blocks:
         is_quadratic = (rows[:, shape.corners :] != NO_NODE).any(axis=1)
@@ -97,7 +97,7 @@ class _Numbering:
         return rows
 
 
-class _Midsides:
+class Midsides:
     """Midside nodes by their edge, so that they survive any reordering of an element's corners."""
 
     def __init__(self, blocks: Sequence[tuple[Shape, Array]], count: int) -> None:

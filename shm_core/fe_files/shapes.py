@@ -30,8 +30,9 @@ class Shape:
         corners = self.faces[face]
         return [*corners, *(self.corners + k for k, edge in enumerate(self.edges) if set(edge) <= set(corners))]
 
-    def volumes(self, corners: Array) -> Array:
-        """Of straight-edged elements (m, corners, 3); negative where one is inside out."""
+    def volumes(self, nodes: Array) -> Array:
+        """Of elements (m, nodes, 3), as if their edges were straight; negative where one is inside out."""
+        corners = nodes[:, : self.corners]
         around = corners - corners.mean(axis=1, keepdims=True)
         total = np.zeros(len(corners))
         for face in self.faces:
@@ -71,7 +72,7 @@ BRICK = Shape(
 SHAPES = {name: shape for shape in (TETRA, PYRAMID, WEDGE, BRICK) for name in (shape.linear, shape.quadratic)}
 
 # Which corner of the true shape each of a brick's eight slots holds.
-_COLLAPSES = (
+COLLAPSES = (
     (WEDGE, (0, 1, 2, 2, 3, 4, 5, 5)),
     (PYRAMID, (0, 1, 2, 3, 4, 4, 4, 4)),
     (TETRA, (0, 1, 2, 2, 3, 3, 3, 3)),
@@ -85,7 +86,7 @@ def distinct_corners(corners: Array) -> Array:
 def collapsed_bricks(corners: Array) -> Iterator[tuple[Shape, Array]]:
     """For bricks that repeat nodes: each true shape, and the corners of those that have it."""
     counts = distinct_corners(corners)
-    for shape, pattern in _COLLAPSES:
+    for shape, pattern in COLLAPSES:
         rows = np.flatnonzero(counts == shape.corners)
         first = [pattern.index(corner) for corner in range(shape.corners)]
         for turn in _brick_symmetries() if len(rows) else ():

@@ -16,10 +16,6 @@ _SOLIDS |= {11: BRICK, 12: BRICK, 25: BRICK, 29: BRICK, 33: BRICK}
 _VOXEL = 11
 
 
-def read_vtk(path: Path) -> RawMesh:
-    return raw_grid(path, read_grid(path))
-
-
 def read_grid(path: Path) -> Any:
     import pyvista
 
@@ -38,7 +34,7 @@ def raw_grid(path: Path, grid: Any) -> RawMesh:
     """Arrays of zeros and ones, on points or cells, are the sets."""
     import pyvista
 
-    types, starts, nodes = grid.celltypes, grid.offset, grid.cell_connectivity.astype(int)
+    types, starts, nodes = grid.celltypes, grid.cell_offsets, grid.cell_connectivity.astype(int)
     sizes, solids = np.diff(starts), []
     for kind, size in np.unique(np.column_stack([types, sizes]), axis=0).tolist():
         if kind in _SOLIDS:

@@ -6,7 +6,7 @@ from scipy import io
 
 from dic.exporting import PIXEL, error_of, kirsch, moved, plate, read, save, save_vic
 from shm_core.errors import InputError
-from shm_dic.describing import Description
+from shm_dic.describing import describe
 from shm_dic.exports import read_export
 from shm_dic.settings import ExportSettings
 
@@ -211,7 +211,7 @@ def test_a_damaged_export_gives_a_finite_measurement_or_a_message(tmp_path_facto
         text = text[:start] + piece.encode() + text[start + length :]
     path.write_bytes(text)
     try:
-        assert Description([path], ExportSettings(**options)).summary()
+        assert describe([path], ExportSettings(**options)).summary()
         measurement = read(path, **options)
     except InputError:
         return

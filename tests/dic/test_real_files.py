@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dic.exporting import read
-from shm_dic.describing import Description
+from shm_dic.describing import describe
 from shm_dic.frames import read_series
 from shm_dic.settings import ExportSettings
 
@@ -20,7 +20,7 @@ def test_every_file_gives_its_expected_values(real):
     cases = json.loads((real / "expected.json").read_text())
     assert len(cases) >= 15
     for name, expected in cases.items():
-        figures = Description([real / name], ExportSettings()).figures()
+        figures = describe([real / name], ExportSettings()).figures
         for key in ("vendor", "rows", "valid_points", "length_unit"):
             assert figures[key] == expected[key], (name, key)
         for key in ("x_range", "y_range", "mean_displacement"):

@@ -45,7 +45,7 @@ def test_target_lists_as_they_are_saved(tmp_path, header, row):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("1.5 2\n3 4\n", "three columns"), ("1.5 2 3\n", "lists 1 "), ("x,y,z\n1,2,3\n4,,6\n7,8,9\n", "target 2 lacks")],
+    [("1.5 2\n3 4\n", "3 columns"), ("1.5 2 3\n", "lists 1 "), ("x,y,z\n1,2,3\n4,,6\n7,8,9\n", "target 2 lacks")],
 )
 def test_bad_target_lists_are_named(tmp_path, text, cause):
     (tmp_path / "t.txt").write_text(text)
