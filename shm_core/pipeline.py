@@ -11,14 +11,20 @@ from shm_core import registry
 from shm_core.diagnosis import baseline as baselines
 from shm_core.diagnosis.compare import Comparison
 from shm_core.diagnosis.judge import judge, scan_of
+from shm_core.diagnosis.plies.scan import PlyScan
 from shm_core.diagnosis.residual import measured_residual
+from shm_core.diagnosis.scan import Scan
 from shm_core.diagnosis.views import View, make_view
 from shm_core.errors import InputError, ShmError
 from shm_core.inspection import Inspection
 from shm_core.learning.locator import Locator, find_weights
+from shm_core.learning.simulation import damage_map_of
+from shm_core.learning.weights import Weights
 from shm_core.progress import working
 from shm_core.provenance import provenance
-from shm_core.records import Defect, Measurement, Pose, Result, Survey
+from shm_core.records import DamageMap, Defect, Measurement, Pose, Result, Survey
+from shm_core.records.learning import SOLID
+from shm_core.sharing import shared
 from shm_core.twin import Load, Twin
 
 FORCE_TOLERANCE = 0.01
@@ -27,7 +33,7 @@ FORCE_TOLERANCE = 0.01
 def build_twin(inspection: Inspection) -> Twin:
     """The twin, solved under the inspection's load."""
     try:
-        twin = Twin(inspection.twin, inspection.load)
+        twin = shared("twin", (inspection.twin, inspection.load), lambda: Twin(inspection.twin, inspection.load))
         twin.respond()
     except ShmError as error:
         raise InputError(inspection.twin_path, str(error)) from error
@@ -107,13 +113,10 @@ def inspect(
     weights_path, trained = find_weights(surveys[0].sensor, model, graph, weights)
     with working("Locating damage"), _blamed_on(inspection):
         scan = scan_of(compare(twin, surveys, baseline))
-        residual = measured_residual(scan)
-        damage = Locator(trained)(residual)
-    doubts = [
-        f"This test is unlike the model's training: {way}." for way in trained.manifest.unfamiliar(residual.layout)
-    ]
+        damage, doubts, remarks = _locate(scan, trained, verify)
     with working("Verifying with the twin"):
         diagnosis = judge(scan, damage, verify, known, doubts)
+    diagnosis = replace(diagnosis, reasons=(*diagnosis.reasons, *remarks))
     if baseline or any(s.measurement.baseline for s in surveys):
         diagnosis = replace(diagnosis, reasons=(*diagnosis.reasons, baselines.REMARK))
     settings = {"model": model, "graph": trained.manifest.graph_builder, "verify": verify}
@@ -139,6 +142,20 @@ def _check_frame(sensor: str, measurement: Measurement, registration: str) -> No
             "pixels": ("images", "image"),
         }[measurement.frame]
         raise ShmError(f"the {sensor} files hold {held}, which {registration} cannot place; use [registration.{usual}]")
+
+
+def _locate(scan: Scan | PlyScan, trained: Weights, verify: bool) -> tuple[DamageMap, list[str], list[str]]:
+    """The model's map, the reasons not to call the part intact, and remarks."""
+    residual = measured_residual(scan)
+    layout, manifest = residual.layout, trained.manifest
+    ways = manifest.unfamiliar(layout)
+    if layout.construction in manifest.constructions and not (ways and isinstance(scan, PlyScan)):
+        return Locator(trained)(residual), [f"This test is unlike the model's training: {way}." for way in ways], []
+    kind = "a solid part" if layout.construction == SOLID else f"a laminate like this one, {layout.construction}"
+    nothing = damage_map_of([], layout.sites)
+    if verify:
+        return nothing, [], [f"The model never saw {kind}, so the twin's own scan searched in its place."]
+    return nothing, [f"The model never saw {kind}. Let the twin verify, or train on this part."], []
 
 
 def _check_units(sensor: str, measurement: Measurement, twin: Twin) -> None:

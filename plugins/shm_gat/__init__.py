@@ -1,1 +1,8 @@
 """A graph attention network, with weights for infrared data on sandwich panels."""
+
+from shm_core.hookspecs import Plugin, hookimpl
+
+
+@hookimpl
+def register_models() -> list[Plugin]:
+    return [Plugin("gat", "Graph attention: names the ply that holds an insert.", "shm_gat.model:GatModel")]

@@ -15,6 +15,8 @@ from shm_core.twin import Response, Twin
 from shm_core.twin.response import Move
 
 TWIN_ERROR = 0.008  # of the nominal strain over one wall thickness: the floor under any noise estimate
+LAMINATE_ERROR = 0.001  # likewise: a thin wall strains evenly, which its elements get right
+SOUND_DRAWS = 40
 LOOSE_COMPLIANCE = 1.0  # a prior that leaves the compliance to the data
 
 
@@ -68,6 +70,12 @@ class Match:
         """Twice the negative log-likelihood. Unlike χ², it compares matches whose noise estimates differ."""
         return self.chi_square + self.noise.log_determinant
 
+    def sound_draws(self, rng: np.random.Generator) -> Array:
+        """(k, n): what a sound part would give in place of this residual, before any nuisance is removed."""
+        priors = self.nuisance.priors
+        amounts = rng.normal(size=(SOUND_DRAWS, len(priors))) * np.where(np.isfinite(priors), priors, 0)
+        return self.noise.sample(rng, SOUND_DRAWS) + amounts @ self.nuisance.modes
+
 
 class Comparison:
     def __init__(self, twin: Twin, views: Sequence[View]) -> None:
@@ -112,6 +120,12 @@ class Comparison:
         """Small changes of displacement (k, nodes, 3) at the twin's load, to changes in the readings (k, n)."""
         return join([view.share * view.read(changes) for view in self.views])
 
+    def loads(self, weights: Array) -> Array:
+        """The transpose of `read`: weights on the readings (k, n) to forces on the twin (k, nodes, 3)."""
+        parts = zip(self.views, split(weights, self.shapes))
+        forces = sum(view.share * part.reshape(len(weights), -1) @ view.observation.operator for view, part in parts)
+        return np.reshape(forces, (len(weights), -1, 3))
+
     def predict(self, response: Response, moves: Sequence[Move] = ()) -> Prediction:
         read, count = self.read(response.changes(self.twin.variations, moves)), len(self.twin.variations)
         return Prediction(response, self.readings(response), np.vstack([read[:count], self._fixed_modes]), read[count:])
@@ -127,8 +141,9 @@ class Comparison:
         return Match(prediction, noise, nuisance, amounts, left, white - amounts @ nuisance.white)
 
     def noise_in(self, left: Array) -> JointNoise:
+        error = LAMINATE_ERROR if self.twin.laminate else TWIN_ERROR
         noises = [
-            view.observation.estimate_noise(part, TWIN_ERROR * self.nominal(view))
+            view.observation.estimate_noise(part, error * self.nominal(view))
             for view, part in zip(self.views, split(left, self.shapes))
         ]
         return JointNoise(noises, self.shapes)

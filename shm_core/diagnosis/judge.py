@@ -7,6 +7,8 @@ import numpy as np
 from shm_core.diagnosis.candidates import Candidate
 from shm_core.diagnosis.compare import Comparison
 from shm_core.diagnosis.findings import unverified_findings, verified_findings
+from shm_core.diagnosis.plies.judge import find_inserts
+from shm_core.diagnosis.plies.scan import PlyScan
 from shm_core.diagnosis.proposals import propose
 from shm_core.diagnosis.scan import Scan
 from shm_core.diagnosis.sites import inspected_sites
@@ -17,15 +19,23 @@ from shm_core.records import DamageMap, Defect, Diagnosis
 LIKELY, POSSIBLE = 0.5, 0.12  # probabilities: what the model alone reports, and what is still worth a fit
 
 
-def scan_of(comparison: Comparison) -> Scan:
-    sites = inspected_sites(comparison.twin, comparison.views)
-    return Scan(comparison, comparison.intact, sites, np.random.default_rng(0))
+def scan_of(comparison: Comparison, rng: np.random.Generator | None = None) -> Scan | PlyScan:
+    twin, rng = comparison.twin, rng or np.random.default_rng(0)
+    if twin.laminate:
+        return PlyScan(comparison, comparison.intact, twin.laminate, rng)
+    return Scan(comparison, comparison.intact, inspected_sites(twin, comparison.views), rng)
 
 
 def judge(
-    scan: Scan, damage: DamageMap, verified: bool = True, known: Sequence[Defect] = (), doubts: Sequence[str] = ()
+    scan: Scan | PlyScan,
+    damage: DamageMap,
+    verified: bool = True,
+    known: Sequence[Defect] = (),
+    doubts: Sequence[str] = (),
 ) -> Diagnosis:
     """`known` defects are looked for first, and sized afresh. `doubts` rule out the verdict intact."""
+    if isinstance(scan, PlyScan):
+        return diagnose(*find_inserts(scan, damage, verified, known), verified, doubts)
     if not verified:
         return diagnose(unverified(scan), unverified_findings(propose(damage, LIKELY)), False, doubts)
     surface = scan.comparison.twin.surface

@@ -3,6 +3,7 @@
 import numpy as np
 
 from shm_core.diagnosis.noise import split
+from shm_core.diagnosis.plies.scan import PlyScan
 from shm_core.diagnosis.scan import Scan
 from shm_core.records import Array, Layout, Residual
 from shm_core.records.arrays import tangent_axes
@@ -10,7 +11,7 @@ from shm_core.records.arrays import tangent_axes
 LAYOUT_DRAWS = 8
 
 
-def layout_of(scan: Scan) -> Layout:
+def layout_of(scan: Scan | PlyScan) -> Layout:
     comparison, sites = scan.comparison, scan.sites
     twin, view = comparison.twin, comparison.views[0]
     at_sites = twin.surface.interpolation(twin.surface.locate(sites.positions))
@@ -33,20 +34,22 @@ def layout_of(scan: Scan) -> Layout:
     )
 
 
-def residuals_of(scan: Scan, layout: Layout, differences: Array, scores: Array | None = None) -> list[Residual]:
+def residuals_of(
+    scan: Scan | PlyScan, layout: Layout, differences: Array, scores: Array | None = None
+) -> list[Residual]:
     """One Residual for each row of `differences` (k, n) from the twin as drawn; their `scores` if already known."""
     raw, cleaned, white = _remove_nuisance(scan, differences)
     return [Residual(layout, *parts) for parts in zip(raw, cleaned, scan.scores(white) if scores is None else scores)]
 
 
-def measured_residual(scan: Scan) -> Residual:
+def measured_residual(scan: Scan | PlyScan) -> Residual:
     comparison = scan.comparison
     drawn = comparison.as_drawn
     difference = comparison.values - drawn.readings - comparison.expected @ drawn.modes
     return residuals_of(scan, layout_of(scan), difference[None])[0]
 
 
-def _remove_nuisance(scan: Scan, differences: Array) -> tuple[Array, Array, Array]:
+def _remove_nuisance(scan: Scan | PlyScan, differences: Array) -> tuple[Array, Array, Array]:
     """The first sensor's raw and cleaned residuals (k, m, c), and all sensors' cleaned and whitened (k, n)."""
     nuisance, shapes = scan.match.nuisance, scan.comparison.shapes
     white = scan.match.noise.whiten(differences)

@@ -11,12 +11,10 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from shm_core.diagnosis.compare import Comparison, Match
-from shm_core.diagnosis.noise import split
 from shm_core.records import Array, Defect, Sites
 
 DEPTHS = np.array([[0.0, 0.5], [0.25, 0.75], [0.5, 1.0]])  # of the probes, as shares of the wall
 SIDES = np.array([1.4, 3.5, 8.5])  # of the probes, in site spacings
-NOISE_DRAWS = 40
 
 
 class Scan:
@@ -25,10 +23,7 @@ class Scan:
     def __init__(self, comparison: Comparison, match: Match, sites: Sites, rng: np.random.Generator) -> None:
         self.comparison, self.match, self.sites = comparison, match, sites
         self._response = comparison.twin.respond()
-        priors = match.nuisance.priors
-        amounts = rng.normal(size=(NOISE_DRAWS, len(priors))) * np.where(np.isfinite(priors), priors, 0)
-        # What a sound part would give in place of this residual, before any nuisance is removed.
-        self.sound = match.noise.sample(rng, NOISE_DRAWS) + amounts @ match.nuisance.modes
+        self.sound = match.sound_draws(rng)
         responses = self._correlate(match.nuisance.clean(match.noise.whiten(self.sound)))
         variance = (responses**2).mean(axis=0).reshape(len(sites.areas), -1)
         nearby = self._windows[0]
@@ -48,10 +43,7 @@ class Scan:
         return Defect("rectangle", tuple(place), (side, side), (top, bottom), tuple(normal))
 
     def _correlate(self, cleaned: Array) -> Array:
-        comparison, response = self.comparison, self._response
-        parts = zip(comparison.views, split(self.match.noise.weigh(cleaned), comparison.shapes))
-        forces = sum(view.share * part.reshape(len(cleaned), -1) @ view.observation.operator for view, part in parts)
-        adjoint = response.solve(np.reshape(forces, (len(cleaned), -1, 3))).reshape(len(cleaned), -1)
+        adjoint = self._response.solve(self.comparison.loads(self.match.noise.weigh(cleaned))).reshape(len(cleaned), -1)
         per_site = (self._release @ adjoint.T).reshape(len(self.sites.areas), -1)
         windowed = np.stack([window @ per_site for window in self._windows], axis=1)
         return windowed.reshape(len(per_site), -1, len(cleaned)).transpose(2, 0, 1)

@@ -11,7 +11,6 @@ from shm_core.diagnosis.views import trusted_triangles
 from shm_core.records import Adjustment, Array, Coverage, Diagnosis, Finding, Verdict
 from shm_core.twin import Response, Twin
 
-LOOKED_FOR = tuple(f"{kind}s" for kind in (BACK, BURIED, FRONT))
 STRANGE = 4.5  # standard deviations, for an adjustment
 UNEXPLAINED_SCORE, UNEXPLAINED_MISFIT = 5.6, 1.15
 MOSTLY = 0.8  # of the signal: what findings must explain to stand when some is left
@@ -37,19 +36,16 @@ def diagnose(
         verdict: Verdict = "inconclusive" if undermining else "damaged"
         reasons = undermining or _remarks_on_damage(verification, bool(left), verified)
     else:
-        reasons = [*undermining, *left, *_faint(verification), *_too_little(coverage), *doubts]
+        reasons = [*undermining, *left, *_faint(verification), *_too_little(coverage, _noun(verification)), *doubts]
         verdict = "inconclusive" if reasons else "intact"
-        reasons = reasons or [
-            f"An even loss of up to {allowed_compliance(adjustments[0]):.0%} of the wall over the whole measured "
-            "length cannot be told from a lower modulus; a thickness gauge settles that."
-        ]
+        reasons = reasons or [_even_loss(twin, adjustments[0])]
     drawn, damaged = twin.respond(), match.prediction.response
     return Diagnosis(
         verdict=verdict,
         reasons=tuple(reasons),
         findings=tuple(findings),
         verified=verified,
-        looked_for=LOOKED_FOR,
+        looked_for=_looked_for(twin),
         coverage=coverage,
         adjustments=adjustments,
         evidence=comparison.evidence(match),
@@ -58,6 +54,27 @@ def diagnose(
         intact_peak_stress=_peak_stress(twin, drawn),
         stiffness_loss=1 - damaged.stiffness / drawn.stiffness,
     )
+
+
+def _looked_for(twin: Twin) -> tuple[str, ...]:
+    if twin.laminate:
+        return tuple(f"inserts of '{name}' in any ply" for name in twin.spec.insert_materials)
+    return tuple(f"{kind}s" for kind in (BACK, BURIED, FRONT))
+
+
+def _even_loss(twin: Twin, compliance: Adjustment) -> str:
+    if twin.laminate:
+        return (
+            "A ply that is missing or turned over the whole measured area cannot be told from an error of calibration."
+        )
+    return (
+        f"An even loss of up to {allowed_compliance(compliance):.0%} of the wall over the whole measured "
+        "length cannot be told from a lower modulus; a thickness gauge settles that."
+    )
+
+
+def _noun(verification: Verification) -> str:
+    return "insert" if verification.scan.comparison.twin.laminate else "void"
 
 
 def _place(point: Sequence[float] | Array) -> str:
@@ -100,24 +117,25 @@ def _wrong_twin(
 
 
 def _left_over(verification: Verification, misfit: float) -> Iterator[str]:
-    scores = abs(verification.scores).max(axis=1)
+    scores, noun = abs(verification.scores).max(axis=1), _noun(verification)
     if scores.max() > np.hypot(UNEXPLAINED_SCORE, MODEL_ERROR * np.sqrt(verification.signal)):
         place = _place(verification.scan.sites.positions[scores.argmax()])
-        yield f"Near {place} the measurement departs from the twin by {scores.max():.0f} σ, and no void explains it."
+        yield f"Near {place} the measurement departs from the twin by {scores.max():.0f} σ, and no {noun} explains it."
     elif misfit > UNEXPLAINED_MISFIT:
-        yield f"The measurement departs from the twin by {misfit:.1f} times its noise, and no void explains it."
+        yield f"The measurement departs from the twin by {misfit:.1f} times its noise, and no {noun} explains it."
 
 
 def _faint(verification: Verification) -> Iterator[str]:
     for defect in verification.faint[:1]:
-        yield f"There is a faint sign of a void at {_place(defect.place)}. More load or more frames would settle it."
+        sign = "an insert" if defect.ply else "a void"
+        yield f"There is a faint sign of {sign} at {_place(defect.place)}. More load or more frames would settle it."
 
 
-def _too_little(coverage: Coverage) -> Iterator[str]:
+def _too_little(coverage: Coverage, noun: str) -> Iterator[str]:
     if coverage.share < LEAST_INSPECTED:
         yield f"Only {coverage.share:.0%} of the face between the supports was measured."
     if np.average(np.isfinite(coverage.smallest), weights=coverage.sites.areas) < LEAST_SENSITIVE:
-        yield "The load is too small for this noise: over most of the face, even a large void would not show."
+        yield f"The load is too small for this noise: over most of the face, even a large {noun} would not show."
 
 
 def _remarks_on_damage(verification: Verification, left_over: bool, verified: bool) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, Candidate, Source, kind_of
 from shm_core.diagnosis.fit import Fit, fit
+from shm_core.diagnosis.plies.scan import PlyScan
 from shm_core.diagnosis.scan import Scan
 from shm_core.records import Adjustment, Array, Defect
 from shm_core.records.arrays import tangent_axes
@@ -30,7 +31,7 @@ class Verification:
     fit: Fit
     gains: tuple[float, ...]  # the deviance that each candidate saves
     faint: tuple[Defect, ...]  # too strong to dismiss and too weak to report
-    scan: Scan  # under the noise that is left
+    scan: Scan | PlyScan  # under the noise that is left
     scores: Array  # (sites, probes), of what is left
     signal: float  # the χ² that the candidates explain
 

@@ -31,7 +31,7 @@ class View:
         """Name, unit, prior and readings (m, c) for each way in which the registration may be off."""
         intact = twin.respond()
         arms = twin.part.nodes - self.observation.positions.mean(axis=0)
-        normal = twin.surface.normals.mean(axis=0)
+        normal = twin.front.normals.mean(axis=0)
         normal /= np.linalg.norm(normal)
         turn = (intact.nodal_gradient @ np.cross(normal, arms)[..., None])[..., 0] - np.cross(
             normal, intact.displacement

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from shm_core import registry
 from shm_core.learning.draws import log_uniform
 from shm_core.learning.simulation import Bench
 from shm_core.records import Array, Defect
@@ -87,7 +88,11 @@ def published_twin() -> Twin:
 
 @cache
 def _published_bench(sensor: str) -> Bench:
-    return Bench.simulated(published_twin(), sensor, np.random.default_rng(0))
+    """The fullest and quietest of the sensor's layouts, in stress if it has one: the paper's data are all that."""
+    twin, rng = published_twin(), np.random.default_rng(0)
+    drawn = [registry.load("sensor", sensor).simulate(twin, rng) for _ in range(12)]
+    best = max(drawn, key=lambda own: (own.valid.sum(), own.channels[0].unit == "MPa", -own.values[own.valid].std()))
+    return Bench.of(twin, sensor, best, rng)
 
 
 def published_bench(sensor: str, rng: np.random.Generator) -> Bench:

@@ -5,19 +5,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from shm_core import registry
 from shm_core.diagnosis.compare import Comparison
+from shm_core.diagnosis.judge import scan_of
+from shm_core.diagnosis.plies.scan import PlyScan
 from shm_core.diagnosis.scan import Scan
-from shm_core.diagnosis.sites import inspected_sites
 from shm_core.diagnosis.views import make_view
 from shm_core.records import Array, DamageMap, Defect, Measurement, Pose, Sites
 from shm_core.twin import Twin
+from shm_core.twin.laminate.panel import Laminate
 from shm_core.twin.structure import Variation
 
 DEPTH_BINS = 8
 UNEVEN_STIFFNESS = 0.004  # the standard deviation of smooth changes in stiffness that the twin does not know of
+RINGING = 0.008  # of the nominal strain, over one cell
 TYPICAL_POSE = Pose(np.eye(4), 0.0, (0.1, 0.1, 0.0), 1e-3)
 
 
@@ -43,9 +47,8 @@ class Bench:
         return cls(Comparison(twin, [view]), rng, str(measurement.quality.get("condition", "typical")))
 
     @cached_property
-    def scan(self) -> Scan:
-        comparison = self.comparison
-        return Scan(comparison, comparison.intact, inspected_sites(comparison.twin, comparison.views), self.rng)
+    def scan(self) -> Scan | PlyScan:
+        return scan_of(self.comparison, self.rng)
 
     def signal(self, defects: Sequence[Defect]) -> Array:
         """What the defects add to the readings (n,)."""
@@ -60,7 +63,25 @@ class Bench:
         bumps = np.exp(-np.minimum(cdist(knots, centres, "sqeuclidean") / (3 * twin.surface.wall) ** 2, 30))
         fields = self.rng.normal(size=(count, len(knots))) @ bumps
         fields *= UNEVEN_STIFFNESS / fields.std()
-        return self.comparison.read(twin.respond().changes([Variation("", "", 1, "softening", f) for f in fields]))
+        changes = twin.respond().changes([Variation("", "", 1, "softening", f) for f in fields])
+        return self.comparison.read(changes / 4 + self._ringing(twin.laminate, count) if twin.laminate else changes)
+
+    def _ringing(self, laminate: Laminate, count: int) -> Array:
+        """Displacements that alternate from cell to cell and fade from each edge, as a ply-by-ply solution's do."""
+        lattice, ringing = (
+            laminate.lattice,
+            np.zeros((count, *laminate.lattice.column.shape, len(laminate.layup.levels), 3)),
+        )
+        edges = ndimage.binary_dilation(lattice.column < 0, np.ones((3, 3)))
+        edges[:, [0, -1]] = True
+        for axis in (0, 1):
+            metric = np.where(np.arange(2) == axis, 1, 3)
+            fading = np.exp(-ndimage.distance_transform_edt(~edges, metric) / self.rng.uniform(2, 8))
+            amounts = ndimage.gaussian_filter(self.rng.normal(size=ringing.shape[:-1]), 4, axes=(1, 2))
+            ringing[..., axis] = amounts / amounts.std() * (fading * (-1) ** np.indices(edges.shape)[axis])[..., None]
+        columns = np.zeros((count, len(lattice.places) + 1, *ringing.shape[3:]))
+        columns[:, lattice.column] = ringing * RINGING * self.comparison.nominal_strain * lattice.size
+        return (columns[:, :-1] @ lattice.frames).reshape(count, -1, 3)
 
     def departure(self, defects: Sequence[Defect]) -> Array:
         """What the defects, and random nuisance and modelling error, add to the readings (n,)."""
@@ -78,6 +99,11 @@ class Bench:
 
 def damage_map_of(defects: Sequence[Defect], sites: Sites) -> DamageMap:
     """The share of each site's depth bins that the defects take."""
-    cell = np.stack(np.broadcast_arrays(sites.spacing, sites.spacing, sites.thickness / DEPTH_BINS), axis=1)
-    shares = [defect.occupancy(sites.beneath(DEPTH_BINS), cell[:, None]) for defect in defects]
-    return DamageMap(sites, np.minimum(sum(shares, np.zeros((len(cell), DEPTH_BINS))), 1))
+    bins = DEPTH_BINS if sites.plies is None else sites.plies.shape[1]
+    cell = np.stack(np.broadcast_arrays(sites.spacing, sites.spacing, sites.thickness / bins), axis=1)
+    shares, points = np.zeros((len(cell), bins)), sites.beneath(bins)
+    for defect in defects:
+        reach = np.linalg.norm(defect.extent) / 2 + sites.spacing + sites.thickness
+        near = np.linalg.norm(sites.positions - defect.center, axis=1) < reach
+        shares[near] += defect.occupancy(points[near], cell[near, None])
+    return DamageMap(sites, np.minimum(shares, 1))

@@ -52,6 +52,8 @@ class Weights:
 
 def traits(layout: Layout) -> dict[str, float]:
     """What a model could fail to carry over to. Size alone is not among them: it sees lengths in wall thicknesses."""
+    if layout.construction != SOLID:
+        return {"site spacing in skin thicknesses": layout.sites.spacing / float(layout.sites.thickness.mean())}
     return {
         "site spacing in wall thicknesses": layout.sites.spacing / layout.thickness,
         "measured area in squared wall thicknesses": float(layout.sites.areas.sum()) / layout.thickness**2,

@@ -30,6 +30,12 @@ def rotated(elasticity: Array, axes: Array) -> Array:
     return (pairs.swapaxes(-1, -2) @ elasticity.reshape(9, 9) @ pairs).reshape(*axes.shape[:-2], 3, 3, 3, 3)
 
 
+def plane_stress(elasticity: Array) -> Array:
+    """(3, 3): from the strains xx, yy and engineering xy to the stresses, where nothing presses along z."""
+    i, j = np.array([[0, 1, 0, 2], [0, 1, 1, 2]])
+    return np.linalg.inv(np.linalg.inv(elasticity[i[:, None], j[:, None], i, j])[:3, :3])
+
+
 class _Solid(Table):
     density: Density | None = sparse_field(None)
     specific_heat: SpecificHeat | None = sparse_field(None)
@@ -47,7 +53,7 @@ class _Solid(Table):
     @property
     def plane_stiffness(self) -> Array:
         """(2, 2): from the strains along its first two axes to the stresses, at a free face."""
-        return np.linalg.inv(np.linalg.inv(np.einsum("iijj->ij", self.elasticity))[:2, :2])
+        return plane_stress(self.elasticity)[:2, :2]
 
 
 class Material(_Solid):

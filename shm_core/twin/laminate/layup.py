@@ -74,6 +74,9 @@ class Layup:
     def section_of(self, ply: int) -> int:
         return next(number for number, section in enumerate(self.sections) if self.plies[ply] in section)
 
+    def skin_of(self, ply: int) -> int:
+        return self.skins.index(self.section_of(ply))
+
     def plies_of(self, section: int) -> list[int]:
         return [ply for ply, index in self.plies.items() if index in self.sections[section]]
 

@@ -5,15 +5,16 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy import sparse
 
 from shm_core.errors import ShmError
 from shm_core.records import Array, Defect
 from shm_core.twin.laminate import supports
 from shm_core.twin.laminate.elements import LayeredHexahedra, mean_elasticities
 from shm_core.twin.laminate.inserts import Inserts, Patch
-from shm_core.twin.laminate.lattice import Lattice, bend, frames, unroll, usual_size
+from shm_core.twin.laminate.lattice import CORNERS, Lattice, bend, frames, unroll, usual_size
 from shm_core.twin.laminate.layup import Layup
-from shm_core.twin.materials import Material
+from shm_core.twin.materials import Material, plane_stress
 from shm_core.twin.response import Mechanics, Response
 from shm_core.twin.spec import Load, Panel, TwinSpec
 from shm_core.twin.structure import Variation
@@ -31,7 +32,7 @@ class Laminate:
     @cached_property
     def material(self) -> Material:
         """The isotropic material that a wall of the same thickness would need, to stretch and narrow alike."""
-        planes = [np.linalg.inv(np.linalg.inv(np.einsum("iijj->ij", tensor))[:2, :2]) for tensor in self.elasticities]
+        planes = [plane_stress(tensor) for tensor in self.elasticities]
         compliance = np.linalg.inv(np.average(planes, axis=0, weights=np.diff(self.layup.levels)))
         ratio = float(np.clip(-compliance[0, 1] / compliance[1, 1], -0.9, 0.49))
         return Material(youngs_modulus=float(1 / compliance[1, 1]), poissons_ratio=ratio)
@@ -55,11 +56,11 @@ class Laminate:
 
     def face_of(self, ply: int) -> tuple[float, int]:
         """z of the face that a ply's skin shows, and the sign of that face's normal."""
-        return (0.0, 1) if self.layup.section_of(ply) == self.layup.skins[0] else (-self.layup.thickness, -1)
+        return (0.0, 1) if self.layup.skin_of(ply) == 0 else (-self.layup.thickness, -1)
 
     def insert(
         self,
-        material: str,
+        material: str | None,
         ply: int,
         center: Sequence[float] | Array,
         size: Sequence[float] | Array,
@@ -98,6 +99,24 @@ class Laminate:
         """(…, nodes, 3) to (…, columns, levels, 3), along the hoop, the axis and the normal."""
         columns = displacements.reshape(*displacements.shape[:-2], len(self.lattice.places), -1, 3)
         return columns @ self.lattice.frames.swapaxes(1, 2)
+
+    def strains(self, displacements: Array) -> Array:
+        """(…, nodes, 3) to each cell's hoop, axial and engineering shear strain (…, cells, levels, 3)."""
+        local = np.moveaxis(self.local(displacements), -3, 0)
+        hoop, along, mean = (
+            (rows @ local.reshape(len(local), -1)).reshape(-1, *local.shape[1:]) for rows in self._slopes
+        )
+        stretch = hoop[..., 0] + self.lattice.curvature * mean[..., 2]
+        return np.moveaxis(np.stack([stretch, along[..., 1], hoop[..., 1] + along[..., 0]], axis=-1), 0, -3)
+
+    @cached_property
+    def _slopes(self) -> list[sparse.csr_array]:
+        """(cells, columns): to each cell's slope along the arc, its slope along y, and its mean."""
+        lattice, across = self.lattice, (CORNERS - 0.5).T
+        slopes = np.linalg.solve(across @ lattice.footprints, np.broadcast_to(across, (len(lattice.cells), 2, 4)))
+        columns, starts = lattice.cell_columns.ravel(), 4 * np.arange(len(slopes) + 1)
+        weights = (slopes[:, 0].ravel(), slopes[:, 1].ravel(), np.full(len(columns), 0.25))
+        return [sparse.csr_array((own, columns, starts)) for own in weights]
 
     def signals(self, each: Sequence[Defect], backgrounds: Array | None = None) -> tuple[Array, Array]:
         """The displacements (k, nodes, 3) that each insert alone adds, and the echo of that from the panel's edges.

@@ -1,0 +1,92 @@
+"""The noise of a thermoelastic map, scale by scale.
+
+Neighbouring cells are merged in pairs, across and along in turn (a Haar transform that tolerates gaps). The differences
+at each scale get their own variance, so blur, a patchy coating and a weave's pattern all count as noise. At the two
+finest scales it also varies from place to place: no twin is right from one cell to the next beside an edge.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from shm_core.records import Array
+
+SCALES = 8  # merges: up to 16 × 16 cells
+NEARBY = 3.1  # cells, over which a local variance is taken
+SURELY_MORE = 2.6  # a local variance counts where it is this many times the face's
+LEAK = 0.02  # of a local excess, into the coarser scales
+SMOOTH_CELLS = 64  # the twin's own error is alike over about this many
+MEDIAN_SQUARE = 0.4549  # of a standard normal number
+
+
+@dataclass(frozen=True)
+class ScaleNoise:
+    transform: sparse.csr_array  # (m, m), orthogonal
+    deviations: Array  # (m,) of the transformed readings
+    unevenness: Array  # (m,): what the readings are divided by first
+
+    @property
+    def log_determinant(self) -> float:
+        return float(2 * np.log(self.deviations).sum())
+
+    def whiten(self, fields: Array) -> Array:
+        return (self.transform @ (fields[..., 0] / self.unevenness).T).T / self.deviations
+
+    def weigh(self, white: Array) -> Array:
+        return ((self.transform.T @ (white / self.deviations).T).T / self.unevenness)[..., None]
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        draws = rng.normal(size=(count, len(self.deviations))) * self.deviations
+        return ((self.transform.T @ draws.T).T * self.unevenness)[..., None]
+
+
+def _haar(grid: Array) -> tuple[sparse.csr_array, Array]:
+    """The orthogonal transform of readings at whole-numbered places (m, 3), and the scale of each of its rows."""
+    means, masses, rows = sparse.eye_array(len(grid), format="csr"), np.ones(len(grid)), []
+    for scale in range(SCALES):
+        grid = grid // ([2, 1, 2] if scale % 2 == 0 else [1, 2, 1])
+        order = np.lexsort(grid.T)
+        starts = np.append(True, np.diff(grid[order], axis=0).any(axis=1))
+        rank = np.arange(len(order)) - np.maximum.accumulate(np.where(starts, np.arange(len(order)), 0))
+        second = np.flatnonzero(rank % 2)
+        first, second, alone = order[second - 1], order[second], np.delete(order, [second - 1, second])
+        total = masses[first] + masses[second]
+        a, b = (sparse.diags_array(np.sqrt(masses[side] / total)) for side in (first, second))
+        rows.append(b @ means[first] - a @ means[second])
+        means = sparse.vstack([a @ means[first] + b @ means[second], means[alone]], format="csr")
+        grid, masses = grid[np.append(first, alone)], np.append(total, masses[alone])
+    rows.append(means)
+    return sparse.vstack(rows, format="csr"), np.repeat(np.arange(SCALES + 1), [own.shape[0] for own in rows])
+
+
+class NoiseEstimator:
+    """For readings at places `grid` (m, 3), counted in cells; `back` marks those of the second face."""
+
+    def __init__(self, grid: Array, back: Array, unevenness: Array) -> None:
+        self._unevenness = unevenness
+        self._transform, scales = _haar(grid)
+        self._shares = self._transform.power(2)
+        self._cells = np.minimum(np.diff(self._transform.indptr), SMOOTH_CELLS)
+        self._fine, on_back = scales < 2, self._shares @ back > 0.5
+        self._faces = [[(on_back == side) & (scales == scale) for scale in range(SCALES + 1)] for side in (0, 1)]
+        tree = KDTree(np.column_stack([self._shares @ grid, 2 * NEARBY * scales])[self._fine])
+        pairs = tree.sparse_distance_matrix(tree, NEARBY, output_type="ndarray")
+        self._nearby = sparse.csr_array((1 / np.bincount(pairs["i"])[pairs["i"]], (pairs["i"], pairs["j"])))
+
+    def __call__(self, unexplained: Array, floor: Array) -> ScaleNoise:
+        squares = (self._transform @ (unexplained[:, 0] / self._unevenness)) ** 2
+        variances = np.zeros(len(squares))
+        for face in self._faces:
+            level = 0.0
+            for own in filter(np.any, face):
+                # Damage is local, so a median passes over it. A coarser scale has few rows: it must prove its excess.
+                found = np.median(squares[own]) / MEDIAN_SQUARE
+                variances[own] = level = max(level, found / (1 + 4 / np.sqrt(own.sum())) if level else found)
+        variances += floor[0] ** 2 * (1 + self._cells / 4)
+        local = self._nearby @ squares[self._fine]
+        excess = np.zeros(len(squares))
+        excess[self._fine] = local * np.clip(local / variances[self._fine] - SURELY_MORE, 0, 1)
+        leaked = LEAK * np.sqrt(self._cells) * (self._shares @ (self._shares.T @ excess))
+        return ScaleNoise(self._transform, np.sqrt(variances + excess + leaked), self._unevenness)

@@ -1,0 +1,1 @@
+"""Finding, naming and sizing inserts in a laminate."""
