@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from shm_core.diagnosis.residual import layout_of, residuals_of
 from shm_core.errors import InputError
 from shm_core.learning.recipes import CASES_PER_PART, Recipe
-from shm_core.learning.simulation import damage_map_of
+from shm_core.learning.simulation import Bench, damage_map_of
 from shm_core.learning.tensors import load_tensors, save_tensors
 from shm_core.progress import track
 from shm_core.records import Array, Channel, DamageMap, Defect, Layout, Residual, Sites
@@ -55,7 +55,7 @@ class PartCases:
 
 def simulate_part(recipe: Recipe, index: int) -> PartCases:
     bench = recipe.bench(index)
-    scan, defects, signals = bench.scan, list[list[Defect]](), []
+    defects, signals = list[list[Defect]](), []
     for drawn in recipe.cases(bench, index):
         try:
             signals.append(bench.signal(drawn))
@@ -64,14 +64,18 @@ def simulate_part(recipe: Recipe, index: int) -> PartCases:
         defects.append(drawn)
         if len(defects) == CASES_PER_PART:
             break
+    return part_cases(bench, index, defects, np.array(signals))
+
+
+def part_cases(bench: Bench, index: int, defects: list[list[Defect]], signals: Array) -> PartCases:
+    """`signals` (cases, n) are what each case's defects add to the readings."""
+    scan = bench.scan
     layout = layout_of(scan)
     errors = residuals_of(scan, layout, bench.modelling_errors(8))
     sound = _stack(residuals_of(scan, layout, scan.sound, scan.sound_scores))
     for name, error in _stack(errors).items():
         sound[name][: len(error)] += np.sqrt(len(scan.sound) / len(error)) * error
-    return PartCases(
-        index, layout, bench.condition, defects, _stack(residuals_of(scan, layout, np.array(signals))), sound
-    )
+    return PartCases(index, layout, bench.condition, defects, _stack(residuals_of(scan, layout, signals)), sound)
 
 
 def _stack(residuals: Sequence[Residual]) -> dict[str, Array]:
@@ -81,6 +85,18 @@ def _stack(residuals: Sequence[Residual]) -> dict[str, Array]:
 def simulate(folder: Path | str, recipe: Recipe, cases: int, workers: int = 1) -> None:
     """Fill `folder` up to at least `cases` damaged cases. Parts that are already there are kept."""
     folder = Path(folder)
+    claim_folder(folder, recipe)
+    missing = [index for index in range(-(-cases // CASES_PER_PART)) if not _path(folder, index).exists()]
+    work = partial(_write_part, folder, recipe)
+    if workers == 1:
+        list(track(map(work, missing), "Simulating", len(missing)))
+        return
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        list(track(pool.map(work, missing), "Simulating", len(missing)))
+
+
+def claim_folder(folder: Path, recipe: Recipe) -> None:
+    """Start a data set, or check that the one in `folder` has this recipe."""
     if (folder / "recipe.json").exists():
         if read_recipe(folder) != recipe:
             raise InputError(folder, "holds cases from another sensor, seed or part; choose another folder")
@@ -91,13 +107,6 @@ def simulate(folder: Path | str, recipe: Recipe, cases: int, workers: int = 1) -
             (folder / "recipe.json").write_text(json.dumps({"format": FORMAT} | asdict(recipe), indent=1), "utf-8")
         except OSError as error:
             raise InputError(folder, f"cannot be written: {error.strerror}") from error
-    missing = [index for index in range(-(-cases // CASES_PER_PART)) if not _path(folder, index).exists()]
-    work = partial(_write_part, folder, recipe)
-    if workers == 1:
-        list(track(map(work, missing), "Simulating", len(missing)))
-        return
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        list(track(pool.map(work, missing), "Simulating", len(missing)))
 
 
 def _path(folder: Path, index: int) -> Path:
@@ -106,14 +115,22 @@ def _path(folder: Path, index: int) -> Path:
 
 def _write_part(folder: Path, recipe: Recipe, index: int) -> None:
     with threadpool_limits(1):  # so that the numbers do not depend on how many workers there are
-        part = simulate_part(recipe, index)
+        save_part(folder, simulate_part(recipe, index))
+
+
+def save_part(folder: Path, part: PartCases) -> None:
     groups = {"signals": part.signals, "sound": part.sound, "sites": vars(part.layout.sites)}
     groups["layout"] = {name: value for name, value in vars(part.layout).items() if name not in _NOT_ARRAYS}
     named = {f"{group}.{name}": value for group, own in groups.items() for name, value in own.items()}
     arrays = {name: np.asarray(value, np.float32) for name, value in named.items() if value is not None}
-    notes = {"format": FORMAT, "index": index, "condition": part.condition, "construction": part.layout.construction}
+    notes = {
+        "format": FORMAT,
+        "index": part.index,
+        "condition": part.condition,
+        "construction": part.layout.construction,
+    }
     notes |= {"channels": [asdict(channel) for channel in part.layout.channels]}
-    save_tensors(_path(folder, index), arrays, notes | {"defects": [list(map(asdict, d)) for d in part.defects]})
+    save_tensors(_path(folder, part.index), arrays, notes | {"defects": [list(map(asdict, d)) for d in part.defects]})
 
 
 def read_recipe(folder: Path) -> Recipe:
