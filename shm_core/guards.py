@@ -88,7 +88,7 @@ class RegistrationGuard(Guard):
 
     def register(self, settings: Any, measurement: Measurement, twin: Any) -> Pose:
         with blame(self.culprit, "register"):
-            record_checks.pose(pose := self.plugin.register(settings, measurement, twin), measurement)
+            record_checks.placing(pose := self.plugin.register(settings, measurement, twin), measurement)
         return pose
 
 

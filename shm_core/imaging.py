@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from shm_core.errors import ShmError
 from shm_core.records import Array
@@ -65,6 +66,15 @@ class Camera:
 
 def _cross(a: Array, b: Array) -> Array:
     return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+
+
+def lit(image: Array) -> Array:
+    """Where a finite image of a response to load shows the part, and not the background, which has none."""
+    size = abs(ndimage.uniform_filter(ndimage.median_filter(image, 3), 3))
+    level = np.quantile(size, 0.99)
+    for _ in range(4):
+        level = np.median(size[size >= 0.35 * level])
+    return size > 0.35 * level
 
 
 def exposed_triangles(twin: Twin, back: bool = False) -> Array:

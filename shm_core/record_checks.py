@@ -80,7 +80,7 @@ def observation(record: Observation, nodes: int) -> None:
     require((record.mode_priors > 0).all(), "mode_priors must be positive")
 
 
-def pose(record: Pose, measured: Measurement) -> None:
+def pose(record: Pose) -> None:
     instance("the result", record, Pose)
     finite("matrix", record.matrix, 4, 4)
     turn = record.matrix[:3, :3]
@@ -90,6 +90,10 @@ def pose(record: Pose, measured: Measurement) -> None:
     require(np.all(np.array([record.residual, record.turn_error, *record.shift_error]) >= 0), "an error is not ≥ 0")
     require(set(record.relative_axes) <= {"x", "y"}, "relative_axes may hold only 'x' and 'y'")
     require(not isinstance(record.doubts, str), "doubts is one string, not a tuple of them")
+
+
+def placing(record: Pose, measured: Measurement) -> None:
+    pose(record)
     require(record.positions is not None or measured.frame == "space", f"the frame '{measured.frame}' needs positions")
     if record.positions is not None:
         array("positions", record.positions, len(measured.positions), 3)
