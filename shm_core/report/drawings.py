@@ -13,7 +13,7 @@ from shm_core.report.geometry import Skin
 from shm_core.report.laminates import ply_sections
 from shm_core.report.pages import gallery, render
 from shm_core.report.plots import FieldMaps, rgb
-from shm_core.report.stack import Stack
+from shm_core.report.stack import INNER, Stack
 from shm_core.report.views import View
 from shm_core.report.wording import faces_z, reaches_the_back
 
@@ -23,7 +23,7 @@ OWN_AXES = ("width", "length", "height")  # of a finding, on a face that is curv
 
 
 def locations(result: Result) -> list[Markup]:
-    """Where the findings lie, across the page: on the whole part, or on each skin of a sandwich."""
+    """Where the findings lie, across the page: on the whole part, or on each of its sides or skins."""
     faces = site_faces(result.part)
     return [_face_view(result, face, HALF if len(faces) > 1 else FULL) for face in faces]
 
@@ -60,10 +60,8 @@ def _face_view(result: Result, face: Face, width: int, back: bool = False) -> Ma
             tag("circle", cx=x, cy=y, r=8, class_="badge"),
             tag("text", str(number), x=x, y=y + 4, class_="badge"),
         ]
-    title = "From the back" if back else "From the front (the measured face)"
-    if face.name:
-        title = f"The {face.name} skin, seen from outside"
-    title += ", unrolled" * (not faces_z(part))
+    title = "From the back" if back else f"The {face.name or 'measured face'}" + ", unrolled" * face.unrolled
+    title += ", as if seen through the outer one" * face.name.startswith(INNER)
     return view.frame.figure(title, [*ground, *shapes, surround, *numbers], width, [legend(zip(key.values(), key))])
 
 
@@ -125,7 +123,7 @@ def _body(skin: Skin) -> dict[str, list[dict[str, list]]]:
 
 
 def site_maps(part: Part, sites: Sites, defects: Sequence[Defect]) -> list[tuple[Face, FieldMaps]]:
-    """Maps that fill the page's width between them, of the whole face or of each skin."""
+    """Maps that fill the page's width between them, of the whole face or of each side or skin."""
     faces = site_faces(part)
     width = HALF if len(faces) > 1 else FULL
     return [
@@ -144,5 +142,5 @@ def detectability_map(part: Part, coverage: Coverage, defects: Sequence[Defect] 
     return [
         f"The sizes are those of {coverage.reference}. Hatched areas are not inspected, or no such {noun} "
         "would be found there at any size: nothing can be said of them.",
-        gallery(own.draw(sizes, face.titled(title, "skin"), "mm", limits) for face, own in maps),
+        gallery(own.draw(sizes, face.titled(title), "mm", limits) for face, own in maps),
     ]

@@ -39,7 +39,8 @@ def evidence_blocks(result: Result) -> list[str]:
         if len(evidence.positions) <= FEW:
             blocks.append(_listing(evidence, readings | residuals))
             continue
-        measured = [face for face in faces if face.holds(evidence.positions).sum() > FEW / 2]
+        counts = [face.holds(evidence.positions).sum() for face in faces]
+        measured = [face for face, count in zip(faces, counts) if count >= min(FEW, max(counts))]
         # A finding shows best on its own skin's face, if that was measured.
         best = [next((face for face in measured if face.shows(defect)), measured[0]) for defect in defects]
         marked = [(face, [defect for defect, own in zip(defects, best) if own is face]) for face in measured]
@@ -50,7 +51,7 @@ def evidence_blocks(result: Result) -> list[str]:
     if damage.sites.plies is not None:
         probability, title = damage.probability.sum(axis=1), "Probability of an insert in any ply"
     maps = site_maps(result.part, damage.sites, defects)
-    proposal = gallery(own.draw(probability, face.titled(title, "skin"), "probability", (0, 1)) for face, own in maps)
+    proposal = gallery(own.draw(probability, face.titled(title), "probability", (0, 1)) for face, own in maps)
     return [*blocks, tag("h3", f"What the model ({result.model}) proposed"), proposal]
 
 

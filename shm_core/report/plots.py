@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -17,7 +17,7 @@ from shm_core.report.faces import Face, faces_of
 from shm_core.report.frame import DAY, FULL, HALF, LEFT, RIGHT, THIRD, Axis, Frame, legend, swatch, tag, trace
 from shm_core.report.views import View
 
-__all__ = ["FULL", "HALF", "THIRD", "FieldMaps", "Series", "line_plot", "rgb", "spread"]
+__all__ = ["FULL", "HALF", "THIRD", "FieldMaps", "Series", "line_plot", "rgb", "shades", "spread"]
 
 SEQUENTIAL = ("#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#fde725")  # viridis
 DIVERGING = ("#0b3c73", "#2f79b5", "#9cc7e0", "#fbfaf7", "#f6bd7c", "#cf6a17", "#7a3205")
@@ -76,10 +76,8 @@ class FieldMaps:
         """A map of `values` (n,). Limits that are even about zero get the diverging colours."""
         low, high = limits or spread(values)
         anchors = DIVERGING if low == -high else SEQUENTIAL
-        steps, known = np.linspace(0, 1, LEVELS), np.linspace(0, 1, len(anchors))
-        colours = np.stack([np.interp(steps, known, channel) for channel in rgb(anchors).T], axis=1)
         levels = np.clip((values - low) / (high - low) * (LEVELS - 1), 0, LEVELS - 1).round()
-        layers = self.layers(np.where(np.isnan(values), LEVELS, levels), colours)
+        layers = self.layers(np.where(np.isnan(values), LEVELS, levels), shades(anchors, LEVELS))
         return self.view.frame.figure(title, layers, self.width, [_colour_bar(anchors, Axis(unit, low, high))])
 
     def layers(self, levels: Array, colours: Array) -> list[Markup]:
@@ -94,6 +92,12 @@ class FieldMaps:
 def rgb(colours: Iterable[str]) -> Array:
     """Colours written as #rrggbb, as rows of three bytes."""
     return np.array([list(bytes.fromhex(colour[1:])) for colour in colours])
+
+
+def shades(anchors: Sequence[str], count: int) -> Array:
+    """Evenly spaced colours (count, 3) of a colour map."""
+    steps, known = np.linspace(0, 1, count), np.linspace(0, 1, len(anchors))
+    return np.stack([np.interp(steps, known, channel) for channel in rgb(anchors).T], axis=1)
 
 
 def _colour_bar(anchors: Sequence[str], axis: Axis) -> Markup:
@@ -123,12 +127,13 @@ def line_plot(
     y_limits: tuple[float, float] | None = None,
     width: int = HALF,
     shaded: tuple[str, float, float] | None = None,
+    x_marks: Mapping[Any, str] | None = None,
 ) -> Markup:
     """Curves on shared axes. Points that are not finite are left out. `shaded` names a range of x."""
     curves = [_finite_points(one, log_x) for one in series]
     x, y, errors = np.hstack([np.empty((3, 0)), *curves])
     timed = any(isinstance(at, datetime) for one in series for at in one.x[:1])
-    across = Axis(x_label, *_padded(x, DAY if timed else None), "time" if timed else "linear")
+    across = Axis(x_label, *_padded(x, DAY if timed else None), "time" if timed else "linear", x_marks)
     if log_x:
         start, end = np.exp(_padded(np.log(x)))
         across = Axis(x_label, start, end, "log")

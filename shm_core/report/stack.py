@@ -20,9 +20,7 @@ class Stack:
         """None for a part that is no laminate."""
         if part.plies is None:
             return None
-        x, _, z = part.nodes[part.faces[: -part.back or None, 0]].T
-        far = z.argmin()  # the outer face is an arc that touches z = 0 at the origin
-        return cls(part.plies, float(-2 * z[far] / (x[far] ** 2 + z[far] ** 2)) if z[far] < -1e-9 else 0.0)
+        return cls(part.plies, curvature_of(part.nodes[part.faces[: -part.back or None, 0]]))
 
     @property
     def thickness(self) -> float:
@@ -75,4 +73,14 @@ class Stack:
 
     @property
     def axis_names(self) -> tuple[str, str, str]:
-        return ("arc", "y", "height") if self.curvature else ("x", "y", "z")
+        return axis_names(self.curvature)
+
+
+def curvature_of(points: Array) -> float:
+    """From points (n, 3) on the outer face, which is an arc that touches z = 0 at the origin."""
+    x, _, z = points[points[:, 2].argmin()].tolist()
+    return -2 * z / (x**2 + z**2) if z < -1e-6 else 0.0
+
+
+def axis_names(curvature: float) -> tuple[str, str, str]:
+    return ("arc", "y", "height") if curvature else ("x", "y", "z")
