@@ -1,7 +1,7 @@
 """Score a model, two controls and the verified result on simulated cases that the model has not seen."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,16 +11,20 @@ from shm_core import registry
 from shm_core.diagnosis.judge import judge, scan_of
 from shm_core.diagnosis.residual import measured_residual
 from shm_core.errors import InputError
+from shm_core.interfaces import Metric
 from shm_core.learning.dataset import PartCases, Recipe, read_parts, read_recipe
 from shm_core.learning.locator import Locator
+from shm_core.learning.plies import named_plies
+from shm_core.learning.ply_tables import PlyTables
 from shm_core.learning.simulation import damage_map_of
 from shm_core.learning.weights import Manifest
 from shm_core.progress import track
-from shm_core.records import Array, DamageMap
+from shm_core.records import Array, DamageMap, Defect, Residual
+from shm_core.report.evaluation import Scores
 
 RANGES = {"under 1%": 0.01, "1–5%": 0.05, "5–15%": 0.15, "15–30%": 0.3, "over 30%": np.inf}  # of the volume, lost
 MODEL, VERIFIED, EVERYTHING, SHUFFLED = "model alone", "verified", "flag everything", "shuffled input"
-Scores = dict[str, dict[str, dict[str, float]]]  # by table, row and figure
+MOST_SITES = 1_000_000  # in all the cases that score a fold, or large panels would take longer than its training
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Outcome:
     truth: DamageMap
     condition: str
     predictions: dict[str, DamageMap]  # by method
+    defects: Sequence[Defect]
+    residual: Residual
 
     @property
     def damage_range(self) -> str | None:
@@ -45,15 +51,15 @@ def mean_f1(locator: Locator, parts: Sequence[PartCases], seed: int) -> float:
     rng, scores = np.random.default_rng(seed), []
     for part in parts:
         build = locator.builder.prepare(part.layout)
-        for case in range(len(part.defects)):
+        for case in range(len(part.defects))[: MOST_SITES // (len(parts) * len(part.layout.sites.areas)) + 1]:
             scores.append(f1(part.truth(case).probability, locator.predict(build(part.residual(case, rng)))))
     return float(np.mean(scores))
 
 
-def unseen_parts(folder: Path, manifest: Manifest) -> list[PartCases]:
-    """The parts in the folder that the weights were not trained on."""
+def unseen_parts(folder: Path, *manifests: Manifest) -> list[PartCases]:
+    """The parts in the folder that none of these weights were trained on."""
     recipe, seen = read_recipe(folder), set()
-    for earlier in manifest.recipe.get("trained_on", ()):
+    for earlier in (one for manifest in manifests for one in manifest.recipe.get("trained_on", ())):
         if Recipe(**earlier["data"]) == recipe:
             seen |= set(range(earlier["parts"])) - set(earlier["held_out"])
     parts = [part for part in read_parts(folder) if part.index not in seen]
@@ -62,53 +68,59 @@ def unseen_parts(folder: Path, manifest: Manifest) -> list[PartCases]:
     return parts
 
 
-def outcomes(locator: Locator, folder: Path, cases: int, verify: bool, seed: int) -> list[Outcome]:
-    """About `cases` damaged cases, spread evenly over the parts, and each of those parts sound."""
-    recipe, parts = read_recipe(folder), unseen_parts(folder, locator.manifest)[:cases]
-    each = -(-cases // len(parts))
-    return [
-        outcome
-        for part in track(parts, "Evaluating")
-        for outcome in _outcomes_of(locator, part, each, recipe if verify else None, seed)
-    ]
+def outcomes(
+    locator: Locator, parts: Sequence[PartCases], cases: int, seed: int, noise: bool, verify: Recipe | None
+) -> Iterator[Outcome]:
+    """About `cases` damaged cases, spread evenly over the parts, and each of those parts sound.
+
+    To `verify` them too, give the recipe that made the parts.
+    """
+    each = -(-cases // len(parts[:cases]))
+    for part in track(parts[:cases], "Evaluating"):
+        rng, sites = np.random.default_rng([seed, part.index]), part.layout.sites
+        build, bench = locator.builder.prepare(part.layout), verify and verify.bench(part.index)
+        for case in [*range(len(part.defects))[:each], None]:
+            residual, truth = part.residual(case, rng if noise else None), part.truth(case)
+            graph, defects = build(residual), [] if case is None else part.defects[case]
+            shuffled = replace(graph, nodes=rng.permutation(graph.nodes))
+            maps = {MODEL: locator.predict(graph), SHUFFLED: locator.predict(shuffled)}
+            maps[EVERYTHING] = np.ones_like(truth.probability)
+            if bench:
+                scan = scan_of(bench.trial(defects))
+                findings = judge(scan, locator(measured_residual(scan))).findings
+                maps[VERIFIED] = damage_map_of([finding.defect for finding in findings], sites).probability
+            predictions = {name: DamageMap(sites, found.reshape(len(sites.areas), -1)) for name, found in maps.items()}
+            yield Outcome(truth, part.condition if noise else "no noise", predictions, defects, residual)
 
 
-def _outcomes_of(locator: Locator, part: PartCases, count: int, recipe: Recipe | None, seed: int) -> Iterator[Outcome]:
-    rng, sites = np.random.default_rng([seed, part.index]), part.layout.sites
-    build, bench = locator.builder.prepare(part.layout), recipe and recipe.bench(part.index)
-    for case in [*range(len(part.defects))[:count], None]:
-        graph, truth = build(part.residual(case, rng)), part.truth(case)
-        shuffled = replace(graph, nodes=rng.permutation(graph.nodes))
-        maps = {MODEL: locator.predict(graph), SHUFFLED: locator.predict(shuffled)}
-        maps[EVERYTHING] = np.ones_like(truth.probability)
-        if bench:
-            scan = scan_of(bench.trial([] if case is None else part.defects[case]))
-            findings = judge(scan, locator(measured_residual(scan))).findings
-            maps[VERIFIED] = damage_map_of([finding.defect for finding in findings], sites).probability
-        predictions = {name: DamageMap(sites, values.reshape(len(sites.areas), -1)) for name, values in maps.items()}
-        yield Outcome(truth, part.condition, predictions)
-
-
-def tabulate(results: Sequence[Outcome], metrics: Sequence[str]) -> Scores:
-    """Means over the cases. Every table but the last is of damaged parts."""
-    plugins = [registry.load("metric", name) for name in metrics]
+def tabulate(results: Iterable[Outcome], metrics: Sequence[str]) -> Scores:
+    """By table, row and figure: means over the cases, and what a laminate's tables pool. Each result is read once."""
+    plugins, plies = [registry.load("metric", name) for name in metrics], PlyTables()
     samples: dict[tuple[str, str, str], list[float]] = defaultdict(list)
-    order = [*RANGES, None]
-    for outcome in sorted(results, key=lambda outcome: order.index(outcome.damage_range)):
+    for outcome in results:
         for method, predicted in outcome.predictions.items():
-            if outcome.damage_range is None:
-                flagged = predicted.probability > 0.5
-                samples["Sound parts", method, "volume flagged"].append(flagged.mean())
-                samples["Sound parts", method, "parts flagged"].append(float(flagged.any()))
-                continue
-            for plugin in plugins:
-                for figure, value in plugin.score(outcome.truth, predicted).items():
-                    samples["Damaged parts", method, figure].append(value)
-            score = f1(outcome.truth.probability, predicted.probability)
-            samples["F1 by volume lost", method, "all"].append(score)
-            samples["F1 by volume lost", method, outcome.damage_range].append(score)
-            samples["F1 by noise condition", method, outcome.condition].append(score)
-    scores: Scores = {}
-    for (table, method, figure), values in samples.items():
-        scores.setdefault(table, {}).setdefault(method, {})[figure] = float(np.mean(values))
-    return scores
+            for table, figure, value in _figures(outcome, predicted, plugins):
+                samples[table, method, figure].append(value)
+            if outcome.truth.sites.plies is not None:
+                plies.add(method, outcome.truth, predicted, outcome.defects)
+    scores: dict[str, dict[str, dict[str, float]]] = {}
+    rank = {name: index for index, name in enumerate(RANGES, 1)}
+    for table, method, figure in sorted(samples, key=lambda key: rank.get(key[2], 0)):
+        scores.setdefault(table, {}).setdefault(method, {})[figure] = float(np.mean(samples[table, method, figure]))
+    return {**plies.scores([MODEL, VERIFIED]), **scores}
+
+
+def _figures(outcome: Outcome, predicted: DamageMap, plugins: Sequence[Metric]) -> Iterator[tuple[str, str, float]]:
+    """Each with its table and its name."""
+    laminate = outcome.truth.sites.plies is not None
+    if outcome.damage_range is None:
+        flagged = named_plies(predicted) > 0 if laminate else predicted.probability > 0.5
+        yield "Sound parts", "sites flagged" if laminate else "volume flagged", flagged.mean()
+        yield "Sound parts", "parts flagged", float(flagged.any())
+        return
+    for plugin in plugins:
+        yield from (("Damaged parts", *figure) for figure in plugin.score(outcome.truth, predicted).items())
+    score = f1(outcome.truth.probability, predicted.probability)
+    if not laminate:
+        yield from (("F1 by volume lost", name, score) for name in ("all", outcome.damage_range))
+    yield "F1 by noise condition", outcome.condition, score

@@ -26,19 +26,23 @@ def write_evaluation(folder: Path | str, scores: Scores, examples: Sequence[tupl
     `scores` maps a table's title to its rows, and each row's label to its figures. An example is a title,
     the truth and the prediction.
     """
-    sections: dict[str, list[str]] = {title: [_scores_table(rows)] for title, rows in scores.items()}
+    sections: dict[str, list[str]] = {title: [scores_table(rows)] for title, rows in scores.items()}
     if examples:
         sections["Where the prediction was right and wrong"] = [
             "A probability above 0.5 counts as damaged. In plan, a place counts if it is damaged or flagged at any "
             "depth; the section shows the depths.",
             *(tag("div", tag("h3", title), gallery(_example(*maps)), class_="together") for title, *maps in examples),
         ]
+    write_pages(folder, scores, sections)
+
+
+def write_pages(folder: Path | str, scores: Scores, sections: Mapping[str, Sequence[str]]) -> None:
     with staged(folder) as stage:
         write_json(stage / "evaluation.json", scores)
         (stage / "evaluation.html").write_text(render_page("Evaluation", sections), encoding="utf-8")
 
 
-def _scores_table(rows: Mapping[str, Mapping[str, float]]) -> Markup:
+def scores_table(rows: Mapping[str, Mapping[str, float]]) -> Markup:
     """The longer of the two lists, rows or figures, runs down the page."""
     names = list(dict.fromkeys(name for figures in rows.values() for name in figures))
     cells: list[Sequence[Any]] = [["", *names], *([label, *map(figures.get, names)] for label, figures in rows.items())]

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from shm_core.learning.simulation import damage_map_of
+from shm_core.learning.simulation import DEPTH_BINS, damage_map_of
 from shm_core.records import DamageMap
 from shm_core.testing import specimens
 from shm_core.testing.trials import Trial, expect, expect_pure
@@ -14,8 +14,9 @@ from shm_core.testing.trials import Trial, expect, expect_pure
 
 @cache
 def _maps() -> tuple[DamageMap, DamageMap, DamageMap]:
-    """A pocket, a smaller void in another place, and no damage."""
+    """A pocket, a smaller void in another place, and no damage. The bins are numbered, for a metric of plies."""
     sites = specimens.bench(specimens.plate()).scan.sites
+    sites = replace(sites, plies=np.tile(np.arange(DEPTH_BINS, 0, -1), (len(sites.areas), 1)))
     other = replace(specimens.POCKET, place=(4.0, -24.0, 0.0), size=(6.0, 6.0), depth=(0.0, 1.0))
     return damage_map_of([specimens.POCKET], sites), damage_map_of([other], sites), damage_map_of([], sites)
 
