@@ -11,6 +11,8 @@ from shm_core.records import Array
 from shm_core.twin import Twin
 from shm_core.twin.laminate.lattice import bend
 
+LIT = 0.35  # the least brightness that is surely the part's
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -68,13 +70,17 @@ def _cross(a: Array, b: Array) -> Array:
     return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
 
 
-def lit(image: Array) -> Array:
-    """Where a finite image of a response to load shows the part, and not the background, which has none."""
+def brightness(image: Array) -> Array:
+    """A finite image of a response to load, smoothed: about one on the part, and zero on the background."""
     size = abs(ndimage.uniform_filter(ndimage.median_filter(image, 3), 3))
     level = np.quantile(size, 0.99)
     for _ in range(4):
-        level = np.median(size[size >= 0.35 * level])
-    return size > 0.35 * level
+        level = np.median(size[size >= LIT * level])
+    return size / (level or 1)
+
+
+def lit(image: Array) -> Array:
+    return brightness(image) > LIT
 
 
 def exposed_triangles(twin: Twin, back: bool = False) -> Array:

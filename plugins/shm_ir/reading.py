@@ -7,23 +7,88 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
+from shm_core.errors import InputError
 from shm_core.records import Measurement
-from shm_core.tables import read_table
+from shm_ir.calibration import calibrated, gauge_factor
 from shm_ir.channels import STRESS, TEMPERATURE
-from shm_ir.settings import IrSettings
+from shm_ir.filming import read_film
+from shm_ir.images import Image, check_same_view
+from shm_ir.maps import read_map
+from shm_ir.settings import IrSettings, View
+
+_OVERALL = ("ambient", "force", "load_is", "sign_known")  # figures that are not listed for each face
 
 
 def read_measurement(settings: IrSettings) -> Measurement:
-    now = _read(settings.stress or settings.temperature, settings)
-    return replace(now, baseline=_read(settings.baseline, settings)) if settings.baseline else now
+    pieces = [(view, piece) for view in settings.views for piece in _read(view, settings)]
+    images = {(view.is_baseline, view.face): piece for view, piece in pieces if isinstance(piece, Image)}
+    for (is_baseline, face), image in images.items():
+        if is_baseline and (False, face) in images:
+            check_same_view(images[False, face], image)
+    now, before = ([(view, piece) for view, piece in pieces if view.is_baseline == wanted] for wanted in (False, True))
+    measurement = _calibrated(_joined(now, settings), settings, now[0][0].files[0])
+    if not before:
+        return measurement
+    path = before[0][0].files[0]
+    return replace(measurement, baseline=_at(measurement, _calibrated(_joined(before, settings), settings, path), path))
 
 
-def _read(paths: Sequence[Path], settings: IrSettings) -> Measurement:
-    rows = np.vstack([read_table(path).values for path in paths])
-    valid = np.isfinite(rows).all(axis=1)
-    step = float(np.median(KDTree(rows[valid, :3]).query(rows[valid, :3][::7], 2)[0][:, 1]))
-    quality: dict[str, float | int | str] = {"sign_known": 1}
-    if settings.ambient:
-        quality["ambient"] = settings.ambient
+def _read(view: View, settings: IrSettings) -> list[Measurement | Image]:
+    if settings.film:
+        return [read_film(view, settings)]
     channel = STRESS if settings.stress else TEMPERATURE
-    return Measurement(rows[:, :3], (channel,), rows[:, 3:], valid, footprint=step, quality=quality)
+    maps = [read_map(path, channel, view.face, settings.variable) for path in view.files]
+    if len(maps) > 1 and any(isinstance(piece, Image) or piece.frame == "pixels" for piece in maps):
+        raise InputError(view.files[1], "is a second image of one face; name the other face's as 'inner_face'")
+    return maps
+
+
+def _joined(pieces: Sequence[tuple[View, Measurement | Image]], settings: IrSettings) -> Measurement:
+    channel = STRESS if settings.stress else TEMPERATURE
+    parts = [piece.measurement(channel, view.face) if isinstance(piece, Image) else piece for view, piece in pieces]
+    first, last = parts[0], parts[-1]
+    if any(part.frame != first.frame for part in parts):
+        raise InputError(pieces[-1][0].files[-1], "gives its points' places in another way than the first map")
+    quality = {"sign_known": 1, **({"ambient": settings.ambient} if settings.ambient else {}), **first.quality}
+    if len(parts) > 1:
+        quality |= {f"inner_{name}": value for name, value in last.quality.items() if name not in _OVERALL}
+        quality["sign_known"] = min(int(part.quality.get("sign_known", 1)) for part in parts)
+    if settings.film and len(settings.load_signal) < len(settings.views):
+        quality["sign_known"] = 0  # films that share a log need not have started together
+    # With nothing to fix their signs, the faces are at least made to agree.
+    signs = [1.0 if quality["sign_known"] else np.copysign(1, part.values[part.valid].sum()) for part in parts]
+    draws = [part.repeats for part in parts if part.repeats is not None]
+    return replace(
+        first,
+        positions=np.vstack([part.positions for part in parts]),
+        values=np.vstack([sign * part.values for sign, part in zip(signs, parts)]),
+        valid=np.concatenate([part.valid for part in parts]),
+        repeats=np.concatenate(draws, axis=1) if draws else None,
+        footprint=max(part.footprint for part in parts),
+        quality=quality,
+    )
+
+
+def _calibrated(measurement: Measurement, settings: IrSettings, path: Path) -> Measurement:
+    if settings.gauge:
+        return calibrated(measurement, gauge_factor(measurement, settings.gauge, path), path)
+    if constant := settings.thermoelastic_constant:
+        return replace(measurement, quality={**measurement.quality, "thermoelastic_constant": constant})
+    return measurement
+
+
+def _at(now: Measurement, baseline: Measurement, path: Path) -> Measurement:
+    """The baseline at the points of `now`, unless both are points in space, which need no more than a rigid motion."""
+    if (baseline.frame, baseline.channels) != (now.frame, now.channels):
+        raise InputError(path, "is not of the same kind as the measurement that it is the baseline of")
+    if now.frame == "space":
+        return baseline
+    apart = [1, 1, 10 * baseline.footprint]  # keeps the faces from each other
+    gaps, nearest = KDTree(baseline.positions * apart).query(now.positions * apart)
+    return replace(
+        baseline,
+        positions=now.positions,
+        values=baseline.values[nearest],
+        valid=baseline.valid[nearest] & (gaps < 0.75 * baseline.footprint),
+        repeats=None if baseline.repeats is None else baseline.repeats[:, nearest],
+    )

@@ -1,0 +1,66 @@
+"""A least-squares lock-in of every pixel, in one pass over the film."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shm_core.records import Array
+from shm_ir import tones
+from shm_ir.films import Film
+
+SIDE_LINES = (-3, -2, 2, 3)  # spectral lines beside the load's, each of which gives two draws of the noise
+CACHED_VALUES = 2**17
+
+
+@dataclass(frozen=True)
+class LockIn:
+    """Images (height, width), in the film's unit. A pixel that is ever not finite is nan."""
+
+    amplitude: Array  # complex, zero to peak: the pixel follows Re(amplitude·wave)
+    error: Array  # standard deviation of either part of it
+    draws: Array  # (k, height, width) of that error, with all that neighbours share
+    scatter: Array  # standard deviation of one frame about the fit
+    mean: Array
+    lowest: Array
+    highest: Array
+
+
+def lock_in(film: Film, times: Array, wave: Array, frequency: float) -> LockIn:
+    """Fit a drift and the complex `wave` (frames,), whose main frequency is given, to each pixel."""
+    duration = tones.duration(times)
+    drift = tones.drift_terms(times, frequency * duration)
+    waves = [wave, *(wave * tones.tone(times, line / duration) for line in SIDE_LINES)]
+    basis, factor = np.linalg.qr(np.column_stack([drift, *(part for w in waves for part in (w.real, -w.imag))]))
+    first, sums, squares, lowest, highest = _accumulate(film, basis.T.astype(np.float32))
+
+    fitted = drift.shape[1] + 2
+    solving = np.linalg.inv(factor[fitted - 2 : fitted, fitted - 2 : fitted])
+    gain = np.linalg.norm(solving) / np.sqrt(2)
+    real, imaginary = solving @ sums[fitted - 2 : fitted]
+    scatter = np.sqrt((squares - (sums[:fitted].astype(float) ** 2).sum(axis=0)).clip(0) / (len(times) - fitted))
+    mean = first + basis[0, 0] * sums[0]
+    images = (real + 1j * imaginary, gain * scatter, float(gain) * sums[fitted:], scatter, mean, lowest, highest)
+    return LockIn(*(film.upright(image.reshape(*image.shape[:-1], *film.plane)) for image in images))
+
+
+def _accumulate(film: Film, weights: Array) -> tuple[Array, Array, Array, Array, Array]:
+    """For each pixel: its first value; the weighted sums and the squares of its changes from that; and its extremes."""
+    count = film.plane[0] * film.plane[1]
+    first = np.zeros(count, np.result_type(film.dtype, np.float32))
+    sums, squares = np.zeros((len(weights), count), np.float32), np.zeros(count)
+    lowest, highest = np.full(count, np.inf), np.full(count, -np.inf)
+    for frames, rows, block in film.blocks():
+        values, offset = block.reshape(len(block), -1), rows.start * film.plane[1]
+        own, step = np.ascontiguousarray(weights[:, frames]), max(CACHED_VALUES // len(values), 16)
+        for start in range(0, values.shape[1], step):  # a piece that stays in the processor's cache
+            piece = values[:, start : start + step]
+            pixels = slice(offset + start, offset + start + piece.shape[1])
+            if frames.start == 0:
+                first[pixels] = piece[0]
+            change = (piece - first[pixels]).astype(np.float32, copy=False)
+            sums[:, pixels] += own @ change
+            squares[pixels] += np.einsum("ij,ij->j", change, change)
+            np.minimum(lowest[pixels], piece.min(axis=0), out=lowest[pixels])
+            np.maximum(highest[pixels], piece.max(axis=0), out=highest[pixels])
+    sums[:, ~np.isfinite(squares)] = np.nan
+    return first, sums, squares, lowest, highest
