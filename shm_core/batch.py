@@ -92,7 +92,7 @@ def run_each(
         else:
             yield Outcome(path, None, None, job)
     most = len(jobs) // (1 if workers else WORTH_A_WORKER)
-    with pool_of(None if scheduler and workers == 1 else workers, scheduler, most) as pool:
+    with pool_of(workers, scheduler, most) as pool:
         for job, ended in _Schedule(list(jobs), pool, resume):
             result = ended if isinstance(ended, Result) else ended.result if isinstance(ended, NotRecorded) else None
             folder = Path(job.out) if result and job.out else None

@@ -104,7 +104,7 @@ class DaskPool(Pool):
         while True:
             if not self._running:
                 self._start(self._suspects[0])
-            with _connected():
+            with _connected(), self._client.as_current():
                 future = wait(list(self._running), return_when="FIRST_COMPLETED").done.pop()
                 failure = future.exception()
                 outcome = future.result() if failure is None else ShmError(f"a worker failed: {describe(failure)}")

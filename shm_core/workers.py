@@ -4,7 +4,8 @@ import gc
 import os
 import threading
 import uuid
-from collections.abc import Callable, Hashable, Iterator
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from importlib.metadata import version
@@ -42,11 +43,25 @@ class Pool:
         name, work = self.pending.popitem()
         return name, work()
 
+    def each(self, function: Callable[[Any], Any], names: Iterable[Hashable]) -> Iterator[Any]:
+        """The function's value for each name, as they come. After a failure, only what has begun is finished."""
+        waiting, failure = deque(names), None
+        while waiting or self.pending:
+            while waiting and self.has_room:
+                self.submit(name := waiting.popleft(), partial(function, name))
+            outcome = self.collect()[1]
+            if isinstance(outcome, ShmError):
+                waiting, failure = deque(), failure or outcome
+            else:
+                yield outcome
+        if failure:
+            raise failure
+
 
 @contextmanager
 def pool_of(workers: int | None, scheduler: str | None, most: int) -> Iterator[Pool]:
     """The scheduler's cluster; or else up to `most` local `workers`, by default as many as cores and memory allow."""
-    if scheduler and workers:
+    if scheduler and workers not in (None, 1):
         raise ShmError("give either --workers or --scheduler: a cluster has its own workers")
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise ShmError(f"the number of workers must be from 1 to {MAX_WORKERS}")

@@ -30,7 +30,7 @@ class Forest:
             raise ShmError("a random forest cannot be fine-tuned")
         deadline = time.process_time() + 60 * (task.minutes or np.inf)
         rng, rows, targets = np.random.default_rng(task.seed), [], []
-        for index in rng.permutation(len(task.training))[:MAX_CASES]:
+        for index in np.sort(rng.permutation(len(task.training))[:MAX_CASES]):
             graph, truth = task.training.draw(index, rng)
             chosen = rng.integers(graph.outputs, size=NODES_PER_CASE)
             rows.append(graph.nodes[chosen])

@@ -1,6 +1,5 @@
 """`shm simulate` and `shm train`."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +15,12 @@ class Loss(StrEnum):
     OVERLAP = "overlap"
     WEIGHTED = "weighted"
     FOCAL = "focal"
+
+
+class Device(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
 
 
 class Parts(StrEnum):
@@ -35,13 +40,14 @@ def simulate(
     ] = Parts.COUPONS,
     cases: Annotated[int, Option(min=1, max=1_000_000, help="How many damaged cases.")] = 1000,
     seed: Annotated[int, Option(min=0)] = 0,
-    workers: Annotated[int | None, Option(min=1, help="Processes; by default one for each core.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Make training cases with the twin."""
     from shm_core.learning import dataset
 
     recipe = dataset.Recipe(sensor, seed, str(inspection.resolve()) if inspection else None, parts.value)
-    dataset.simulate(folder, recipe, cases, workers or os.cpu_count() or 1)
+    dataset.simulate(folder, recipe, cases, workers, scheduler)
     typer.echo(f"{folder} holds at least {cases} simulated cases.")
 
 
@@ -58,10 +64,14 @@ def train(
     loss: Annotated[Loss | None, Option(help="By default focal for laminates, and overlap for the rest.")] = None,
     noise: Annotated[bool, Option(help="Add fresh noise in every epoch.")] = True,
     seed: Annotated[int, Option(min=0)] = 0,
+    batch: Annotated[int, Option(min=1, help="Cases in each step, over all processes.")] = 6,
+    device: Annotated[Device, Option(help="auto takes a GPU if there is one, with mixed precision.")] = Device.AUTO,
 ) -> None:
-    """Train a model on simulated cases. Run the same command again to resume."""
-    from shm_core.learning import training
+    """Train a model on simulated cases, alone or under torchrun. Run the same command again to resume."""
+    from shm_core.learning import task, training
 
-    options = training.Options(model, graph, seed, epochs, minutes, patience, folds, loss and loss.value, noise, start)
-    scores = training.train(folder, out, options).manifest.recipe["validation_f1"]
-    typer.echo(f"Wrote {out}. F1 on held-out simulated parts: {', '.join(f'{score:.3f}' for score in scores)}.")
+    schedule = (seed, epochs, minutes, patience, folds)
+    options = training.Options(model, graph, *schedule, loss and loss.value, noise, start, batch)
+    scores = training.train(folder, out, options, device.value).manifest.recipe["validation_f1"]
+    if task.place_in_team()[0] == 0:
+        typer.echo(f"Wrote {out}. F1 on held-out simulated parts: {', '.join(f'{score:.3f}' for score in scores)}.")

@@ -5,17 +5,14 @@ the bank is fresh noise.
 """
 
 import json
-import multiprocessing
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from pydantic import TypeAdapter
-from threadpoolctl import threadpool_limits
 
 from shm_core.diagnosis.residual import layout_of, residuals_of
 from shm_core.errors import InputError
@@ -26,6 +23,7 @@ from shm_core.progress import track
 from shm_core.records import Array, Channel, DamageMap, Defect, Layout, Residual, Sites
 from shm_core.records.learning import SOLID
 from shm_core.twin.solver import Unstable
+from shm_core.workers import pool_of
 
 FORMAT = 1
 _CASES = TypeAdapter(list[list[Defect]])
@@ -41,6 +39,11 @@ class PartCases:
     defects: list[list[Defect]]
     signals: dict[str, Array]  # each of PIECES, with one row for each case
     sound: dict[str, Array]  # likewise, for each draw of the bank
+
+    @property
+    def size(self) -> int:
+        """Roughly, in bytes."""
+        return self.layout.noise.nbytes + sum(a.nbytes for group in (self.signals, self.sound) for a in group.values())
 
     def truth(self, case: int | None) -> DamageMap:
         return damage_map_of([] if case is None else self.defects[case], self.layout.sites)
@@ -82,17 +85,20 @@ def _stack(residuals: Sequence[Residual]) -> dict[str, Array]:
     return {name: np.array([getattr(one, name) for one in residuals], np.float32) for name in PIECES}
 
 
-def simulate(folder: Path | str, recipe: Recipe, cases: int, workers: int = 1) -> None:
-    """Fill `folder` up to at least `cases` damaged cases. Parts that are already there are kept."""
+def simulate(
+    folder: Path | str, recipe: Recipe, cases: int, workers: int | None = 1, scheduler: str | None = None
+) -> None:
+    """Fill `folder` up to at least `cases` damaged cases. Parts that are already there are kept.
+
+    `workers` are local processes; None means one for each core. They, or the `scheduler`'s, send each part back, and
+    this process writes it at once.
+    """
     folder = Path(folder)
-    claim_folder(folder, recipe)
     missing = [index for index in range(-(-cases // CASES_PER_PART)) if not _path(folder, index).exists()]
-    work = partial(_write_part, folder, recipe)
-    if workers == 1:
-        list(track(map(work, missing), "Simulating", len(missing)))
-        return
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        list(track(pool.map(work, missing), "Simulating", len(missing)))
+    with pool_of(workers, scheduler, len(missing)) as pool:
+        claim_folder(folder, recipe)
+        for part in track(pool.each(partial(simulate_part, recipe), missing), "Simulating", len(missing)):
+            save_part(folder, part)
 
 
 def claim_folder(folder: Path, recipe: Recipe) -> None:
@@ -111,11 +117,6 @@ def claim_folder(folder: Path, recipe: Recipe) -> None:
 
 def _path(folder: Path, index: int) -> Path:
     return folder / f"part-{index:06d}.safetensors"
-
-
-def _write_part(folder: Path, recipe: Recipe, index: int) -> None:
-    with threadpool_limits(1):  # so that the numbers do not depend on how many workers there are
-        save_part(folder, simulate_part(recipe, index))
 
 
 def save_part(folder: Path, part: PartCases) -> None:
@@ -143,11 +144,33 @@ def read_recipe(folder: Path) -> Recipe:
         raise InputError(folder, "is not a folder that `shm simulate` wrote") from error
 
 
-def read_parts(folder: Path) -> list[PartCases]:
-    paths = sorted(folder.glob("part-*.safetensors"))
+class StoredParts(Sequence[PartCases]):
+    """Parts on disk. Each is read whenever it is asked for, and none is kept."""
+
+    def __init__(self, folder: Path, indices: Iterable[int]) -> None:
+        self.folder, self.indices = folder, sorted(indices)
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    @overload
+    def __getitem__(self, place: int) -> PartCases: ...
+    @overload
+    def __getitem__(self, place: slice) -> "StoredParts": ...
+    def __getitem__(self, place: int | slice) -> "PartCases | StoredParts":
+        if isinstance(place, slice):
+            return self.only(self.indices[place])
+        return _read_part(_path(self.folder, self.indices[place]))
+
+    def only(self, indices: Iterable[int]) -> "StoredParts":
+        return StoredParts(self.folder, indices)
+
+
+def read_parts(folder: Path) -> StoredParts:
+    paths = list(folder.glob(f"part-{'[0-9]' * 6}.safetensors"))
     if not paths:
         raise InputError(folder, "holds no simulated parts; run `shm simulate` first")
-    return [_read_part(path) for path in paths]
+    return StoredParts(folder, (int(path.stem.removeprefix("part-")) for path in paths))
 
 
 def _read_part(path: Path) -> PartCases:

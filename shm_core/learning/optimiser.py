@@ -13,7 +13,7 @@ QUINTIC = (3.4445, -4.7750, 2.0315)  # pushes every singular value towards one
 class Orthogonal:
     def __init__(self, parameters: list[nn.Parameter]) -> None:
         self.parameters = parameters
-        self.moments = [torch.zeros(2, *parameter.shape) for parameter in parameters]
+        self.moments = [parameter.new_zeros(2, *parameter.shape) for parameter in parameters]
 
     @torch.no_grad()
     def step(self, rate: float) -> None:

@@ -1,6 +1,7 @@
 """Arrays with JSON notes, in safetensors files: loading one never runs code."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,10 @@ def save_tensors(path: Path, arrays: Mapping[str, Array], notes: Mapping[str, An
     content = save({name: np.asarray(a, order="C") for name, a in arrays.items()}, {"shm": json.dumps(notes)})
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_bytes(content)
+        with partial.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())  # or a power cut could leave the name without its content
         partial.replace(path)
     except OSError as error:
         raise InputError(path, f"cannot be written: {error.strerror}") from error

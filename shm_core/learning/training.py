@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -10,11 +10,12 @@ import numpy as np
 
 from shm_core import registry
 from shm_core.errors import InputError
-from shm_core.learning.dataset import PartCases, read_parts, read_recipe
+from shm_core.learning.dataset import StoredParts, read_parts, read_recipe
 from shm_core.learning.evaluation import mean_f1
 from shm_core.learning.locator import Locator, find_weights
-from shm_core.learning.task import Examples, Loss, TrainingTask
+from shm_core.learning.task import BATCH, Device, Examples, Loss, TrainingTask, place_in_team
 from shm_core.learning.weights import Manifest, Weights, traits
+from shm_core.progress import silenced
 from shm_core.records.learning import SOLID
 
 LAMINATE_GRAPH = "two-face"
@@ -33,58 +34,63 @@ class Options:
     loss: Loss | None = None  # by default focal for laminates, and overlap for the rest
     noise: bool = True
     start: str | None = None  # weights to fine-tune: a file, or "shipped"
+    batch: int = BATCH
 
 
-def stratified_folds(parts: Sequence[PartCases], count: int, seed: int) -> list[list[PartCases]]:
+def stratified_folds(parts: StoredParts, count: int, seed: int) -> list[StoredParts]:
     """Deal whole parts into folds, so that each gets its share of slight and of severe damage."""
     severity = [np.mean([part.truth(case).probability.mean() for case in range(len(part.defects))]) for part in parts]
     rng, order = np.random.default_rng(seed), np.argsort(severity)
     dealt = np.concatenate([rng.permutation(count) for _ in range(0, len(parts), count)])
-    return [[parts[index] for index, fold in zip(order, dealt) if fold == own] for own in range(count)]
+    return [parts.only(parts.indices[at] for at, fold in zip(order, dealt) if fold == own) for own in range(count)]
 
 
-def train(folder: Path | str, out: Path | str, options: Options) -> Weights:
-    """Write the weights of the fold that validates best. A run that was stopped goes on from its last epoch."""
-    folder, out = Path(folder), Path(out)
+def train(folder: Path | str, out: Path | str, options: Options, device: Device = "auto") -> Weights:
+    """Write the weights of the fold that validates best. A run that was stopped goes on from its last epoch.
+
+    Under torchrun every process calls this and gets the same weights, and the first writes them.
+    """
+    folder, out, leads = Path(folder), Path(out), place_in_team()[0] == 0
     recipe, model = read_recipe(folder), registry.load("model", options.model)
     start = None
     if options.start:
         given = None if options.start == "shipped" else options.start
         start = find_weights(recipe.sensor, options.model, options.graph, given)[1]
     parts = read_parts(folder)
-    constructions = sorted({part.layout.construction for part in parts})
-    usual_graph, usual_loss = (
-        (model.graph_builder, "overlap") if constructions == [SOLID] else (LAMINATE_GRAPH, "focal")
-    )
+    made_of, seen = zip(*((part.layout.construction, traits(part.layout)) for part in parts))
+    constructions = sorted(set(made_of))
+    solid = constructions == [SOLID]
+    usual_graph = model.graph_builder if solid else LAMINATE_GRAPH
+    loss: Loss = options.loss or ("overlap" if solid else "focal")
     graph = start.manifest.graph_builder if start else options.graph or usual_graph
-    builder, options = registry.load("graph-builder", graph), replace(options, loss=options.loss or usual_loss)
+    builder, options = registry.load("graph-builder", graph), replace(options, loss=loss)
     if len(parts) < max(2, options.folds):
         raise InputError(folder, f"needs at least {max(2, options.folds)} simulated parts to hold one out; add cases")
-    if not out.parent.is_dir() or out.is_dir():
+    if leads and (not out.parent.is_dir() or out.is_dir()):
         raise InputError(out, "cannot be written: give a file in a folder that exists")
     folds = stratified_folds(parts, options.folds if options.folds > 1 else min(HELD_OUT, len(parts)), options.seed)
-    seen = [traits(part.layout) for part in parts]
     ranges = {name: [min(t[name] for t in seen), max(t[name] for t in seen)] for name in seen[0]}
-    data = {"data": asdict(recipe), "parts": parts[-1].index + 1}
+    data = {"data": asdict(recipe), "parts": parts.indices[-1] + 1}
     channels = [channel.name for channel in parts[0].layout.channels]
     manifest = Manifest(recipe.sensor, options.model, graph, channels, ranges, constructions=constructions)
     run = hashlib.sha256(json.dumps([data, len(parts), asdict(options)]).encode()).hexdigest()[:12]
     checkpoints = [out.with_name(f".{out.name}.{run}.fold{fold}") for fold in range(options.folds)]
     trained, scores = [], []
     for held, checkpoint in zip(folds, checkpoints):
-        rest = [part for fold in folds if fold is not held for part in fold]
+        rest = parts.only(set(parts.indices) - set(held.indices))
         examples = (Examples(rest, builder, options.noise), Examples(held, builder, options.noise))
-        task = TrainingTask(
-            *examples, options.seed, options.epochs, options.minutes, options.patience, options.loss, start, checkpoint
-        )
-        trained.append(Weights(manifest, model.fit(task)))
+        schedule = (options.seed, options.epochs, options.minutes, options.patience)
+        task = TrainingTask(*examples, *schedule, loss, start, checkpoint, options.batch, device)
+        with nullcontext() if leads else silenced():
+            trained.append(Weights(manifest, model.fit(task)))
         scores.append(mean_f1(Locator(trained[-1]), held, options.seed))
     best = int(np.argmax(scores))
-    data["held_out"] = sorted(part.index for part in folds[best])
+    data["held_out"] = folds[best].indices
     earlier = start.manifest.recipe.get("trained_on", []) if start else []
     record = {"options": asdict(options), "validation_f1": scores, "trained_on": [*earlier, data]}
     weights = replace(trained[best], manifest=replace(manifest, recipe=record))
-    weights.save(out)
-    for checkpoint in checkpoints:
-        checkpoint.unlink(missing_ok=True)
+    if leads:
+        weights.save(out)
+        for checkpoint in checkpoints:
+            checkpoint.unlink(missing_ok=True)
     return weights

@@ -9,8 +9,8 @@ import pytest
 from parts import twin_of
 from shm_core import registry
 from shm_core.errors import InputError, ShmError
-from shm_core.learning import neural
 from shm_core.learning.dataset import CASES_PER_PART, Recipe, read_parts, simulate
+from shm_core.learning.descent import Descent
 from shm_core.learning.evaluation import mean_f1, unseen_parts
 from shm_core.learning.locator import Locator, find_weights
 from shm_core.learning.task import mirrored
@@ -63,7 +63,7 @@ def test_training_learns_and_a_stopped_run_resumes_exactly(own, tmp_path, monkey
     found = [Locator(whole)(part.residual(case, rng)).probability for case in range(CASES_PER_PART)]
     truth = [part.truth(case).probability for case in range(CASES_PER_PART)]
     assert np.corrcoef(np.ravel(found), np.ravel(truth))[0, 1] > 0.3
-    epoch, run = neural._Training._epoch, []
+    epoch, run = Descent._epoch, []
 
     def stop_once(training):
         run.append(training.state["epoch"])
@@ -71,7 +71,7 @@ def test_training_learns_and_a_stopped_run_resumes_exactly(own, tmp_path, monkey
             raise KeyboardInterrupt
         epoch(training)
 
-    monkeypatch.setattr(neural._Training, "_epoch", stop_once)
+    monkeypatch.setattr(Descent, "_epoch", stop_once)
     with pytest.raises(KeyboardInterrupt):
         train(own / "cases", tmp_path / "resumed.safetensors", options)
     resumed = train(own / "cases", tmp_path / "resumed.safetensors", options)
@@ -83,8 +83,8 @@ def test_training_learns_and_a_stopped_run_resumes_exactly(own, tmp_path, monkey
 
 def test_training_stops_early_when_validation_does_not_improve(own, tmp_path, monkeypatch):
     losses = iter([3.0, 2.0, 2.5, 2.6, 1.0])
-    monkeypatch.setattr(neural._Training, "_epoch", lambda training: None)
-    monkeypatch.setattr(neural._Training, "_validate", lambda training: next(losses))
+    monkeypatch.setattr(Descent, "_epoch", lambda training: None)
+    monkeypatch.setattr(Descent, "_validate", lambda training: next(losses))
     train(own / "cases", tmp_path / "weights.safetensors", Options(epochs=50, patience=2))
     assert list(losses) == [1.0]
 
