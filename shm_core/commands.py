@@ -10,6 +10,7 @@ COMMANDS = (
     Plugin("compare", "Set a measurement beside its twin, to validate the model.", "shm_core.cli.compare:compare"),
     Plugin("plan", "Before a test, see what it could find.", "shm_core.cli.plan:plan"),
     Plugin("simulate", "Make training cases with the twin.", "shm_core.cli.learn:simulate"),
+    Plugin("import-cases", "Make training cases from your own solver's results.", "shm_core.cli.imported:import_cases"),
     Plugin("train", "Train a model on simulated cases.", "shm_core.cli.learn:train"),
     Plugin("evaluate", "Score a model on cases that it was not trained on.", "shm_core.cli.evaluate:evaluate"),
     Plugin("view", "Open a result in an interactive 3D window.", "shm_core.cli.view:view"),

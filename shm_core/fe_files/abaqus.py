@@ -18,6 +18,7 @@ from shm_core.records.arrays import Array
 _SOLID = re.compile(r"(?:D?C3D|DCC3D|SC|CSS)([0-9]{1,2})([A-Z]*)")
 _BY_NODES = {4: TETRA, 10: TETRA, 5: PYRAMID, 6: WEDGE, 15: WEDGE, 8: BRICK, 20: BRICK, 27: BRICK}
 _GENERATORS = ("ngen", "nfill", "ncopy", "nmap", "elgen", "elcopy")
+_REFERENCE_NODES = 10  # as many as a whole model may have outside its elements
 _FULL_LINE = 16  # entries
 _SPAN = 10**10  # ids are local to an instance, so each instance's are moved up by a multiple of this
 
@@ -33,7 +34,8 @@ class _Scope:
 
 
 def read_inp(path: Path) -> RawMesh:
-    parts, instances, outside = _split(path, read_cards(path))
+    deck = read_cards(path)
+    parts, instances, outside = _split(path, deck)
     model = _Model()
     if not instances and len(parts) == 1:  # some preprocessors wrap a flat deck in a part that nothing places
         outside = [*next(iter(parts.values())), *outside]
@@ -46,6 +48,8 @@ def read_inp(path: Path) -> RawMesh:
         model.place(scope, opening.data)
     model.read(scope := _Scope(), outside)
     model.place(scope, [])
+    if deck[-1].keyword in ("node", "element") and (unused := model.unused_nodes()) > _REFERENCE_NODES:
+        raise InputError(path, f"ends within its mesh, with {unused:,} nodes in no element; it seems to be cut short")
     return model.raw()
 
 
@@ -101,9 +105,12 @@ class _Model:
         nodes = np.array(list(scope.nodes.values())).reshape(-1, 3) + (lines[0].reals(3) if lines else 0)
         if len(lines) > 1 and (turn := np.array(lines[1].reals(7)))[6]:
             axis = _unit(turn[3:6] - turn[:3], lines[1])
-            nodes = Rotation.from_rotvec(np.nan_to_num(turn[6]) % 360 * axis, degrees=True).apply(nodes - turn[:3])
+            nodes = Rotation.from_rotvec(turn[6] * axis, degrees=True).apply(nodes - turn[:3])
             nodes += turn[:3]
         self._nodes.update(zip(scope.nodes, nodes))
+
+    def unused_nodes(self) -> int:
+        return len(self._nodes.keys() - self._nodes_of(set(self._elements)))
 
     def raw(self) -> RawMesh:
         solids: dict[Shape, list[list[int]]] = {}
@@ -131,6 +138,9 @@ class _Model:
 
     def _read_nodes(self, scope: _Scope, card: Card) -> None:
         check_node_count(card.line.path, len(self._nodes) + len(scope.nodes) + len(card.data))
+        for line in card.data:  # three more numbers may give a normal
+            if len(cells := line.cells()) > 4 and (len(cells) != 7 or "." not in line.text):
+                raise line.fault("gives a node too many numbers; decimal commas must be points")
         rows = np.array([line.reals(4) for line in card.data]).reshape(-1, 4)
         for row in np.flatnonzero(~((rows[:, 0] > 0) & (rows[:, 0] < _SPAN) & (rows[:, 0] == rows[:, 0].round()))):
             raise card.data[row].fault("does not start with a node's number")
@@ -247,6 +257,6 @@ def _local_axes(lines: list[Line]) -> tuple[Array, Array]:
 
 
 def _unit(vector: Array, line: Line) -> Array:
-    if not 0 < (length := np.linalg.norm(vector)) < np.inf:
+    if not (length := np.linalg.norm(vector)):
         raise line.fault("gives points that define no direction")
     return vector / length

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from shm_core.errors import InputError
-from shm_core.fe_files.mesh import MAX_NODES, NO_NODE, RawMesh, check_node_count
+from shm_core.fe_files.mesh import MAX_NODES, MAX_NUMBER, NO_NODE, RawMesh, check_node_count
 from shm_core.fe_files.shapes import BRICK, TETRA, Shape
 from shm_core.fe_files.sources import deck_lines
 
@@ -120,7 +120,7 @@ class _Archive:
             numbers = [kind(cell if cell.strip() else "0") for cell in cells]
         except ValueError as error:
             raise self._fault(f"is not a row of numbers {width} characters wide: {text[:60]!r}") from error
-        if not all(abs(number) < 1e15 for number in numbers):
+        if not all(abs(number) < MAX_NUMBER for number in numbers):
             raise self._fault("holds a number that is out of range")
         return numbers
 
@@ -140,7 +140,7 @@ class _Archive:
             row, count = self._cut(line, width, int), count + 1
             if layout == "solid":
                 if len(row) <= _ATTRIBUTES:
-                    raise self._fault("is too short for an element")
+                    raise self._fault("is too short for an element; the file is damaged or cut short")
                 while len(row) < _ATTRIBUTES + row[8]:
                     row += self._cut(self._next(), width, int)
                 self._elements[row[10]] = row[1], row[_ATTRIBUTES : _ATTRIBUTES + max(row[8], 0)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shm_core.errors import InputError
+from shm_core.fe_files.mesh import MAX_NUMBER
 from shm_core.fe_files.sources import checked_size, deck_lines
 
 _MAX_FILES = 1000
@@ -35,6 +36,8 @@ class Line:
             values = [float(cell.lower().replace("d", "e") or 0) for cell in self.cells()[:count]]
         except ValueError as error:
             raise self.fault(f"is not numbers parted by commas: {self.text[:60]!r}") from error
+        if not all(abs(value) < MAX_NUMBER for value in values):
+            raise self.fault("holds a number that is out of range")
         return values + [0.0] * (count - len(values))
 
 

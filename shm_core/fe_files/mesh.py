@@ -12,7 +12,7 @@ from shm_core.records.arrays import Array
 
 MAX_NODES = 2_000_000
 NO_NODE = -1  # in a midside slot that is empty
-_MAX_COORDINATE = 1e12
+MAX_NUMBER = 1e12
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def assemble(path: Path, raw: RawMesh) -> tuple[FeMesh, Array]:
         raise InputError(path, "holds no solid elements; shells, beams and plane elements cannot be used")
     if not len(raw.ids):
         raise InputError(path, "holds no nodes")
-    if not (np.abs(raw.nodes) < _MAX_COORDINATE).all():
+    if not (np.abs(raw.nodes) < MAX_NUMBER).all():
         raise InputError(path, "has a node whose position is not a usable number")
     numbering = _Numbering(raw.ids)
     blocks = [(shape, numbering.of_elements(path, shape, rows)) for shape, rows in raw.solids if len(rows)]

@@ -17,17 +17,25 @@ _VOXEL = 11
 
 
 def read_grid(path: Path) -> Any:
+    """VTK logs a fault and goes on with part of the data, on which any further step can crash."""
     import pyvista
+    from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
 
-    with (
-        read_as(path, "a VTK file"),
-        pyvista.vtk_verbosity("off"),
-        pyvista.VtkErrorCatcher(send_to_logging=False) as log,
-    ):
-        grid = pyvista.read(path).cast_to_unstructured_grid()
-        if log.events:  # VTK logs a fault and goes on, with part of the data
-            raise ValueError(log.events[0].alert)
-    return grid
+    log, usual = vtkStringOutputWindow(), vtkOutputWindow.GetInstance()
+    with read_as(path, "a VTK file"), pyvista.vtk_verbosity("off"):
+        vtkOutputWindow.SetInstance(log)
+        try:
+            reader = pyvista.get_reader(path).reader
+            if path.suffix.lower() == ".vtk":  # text that is cut within a number is filled up with stray memory
+                reader.SetBinaryInputString(text := path.read_bytes() + b"\n", len(text))
+                reader.ReadFromInputStringOn()
+            reader.Update()
+        finally:
+            vtkOutputWindow.SetInstance(usual)
+        if faults := [line for line in log.GetOutput().splitlines() if line and ", line " not in line]:
+            raise ValueError(faults[0].rpartition("): ")[2])
+        data = pyvista.wrap(reader.GetOutputDataObject(0))
+        return data if isinstance(data, pyvista.UnstructuredGrid) else data.cast_to_unstructured_grid()
 
 
 def raw_grid(path: Path, grid: Any) -> RawMesh:
@@ -36,6 +44,8 @@ def raw_grid(path: Path, grid: Any) -> RawMesh:
 
     types, starts, nodes = grid.celltypes, grid.cell_offsets, grid.cell_connectivity.astype(int)
     sizes, solids = np.diff(starts), []
+    if len(types) != len(sizes) or (sizes < 0).any() or starts.max(initial=0) > len(nodes):
+        raise InputError(path, "has cells that are damaged or cut short")
     for kind, size in np.unique(np.column_stack([types, sizes]), axis=0).tolist():
         if kind in _SOLIDS:
             rows = nodes[starts[:-1][(types == kind) & (sizes == size), None] + np.arange(size)]

@@ -1,16 +1,21 @@
 """The fields, the coverage and the fitted departures that `shm compare` shows."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from shm_core import pipeline
 from shm_core.alignment import local_slopes, measured_points, measured_vectors
+from shm_core.diagnosis.compare import Comparison, Prediction
+from shm_core.diagnosis.noise import split
+from shm_core.fe_files import Solution
 from shm_core.inspection import Inspection
 from shm_core.mapping import Method, NodeMapping, Status, map_to_nodes
 from shm_core.records import Adjustment, Array, Evidence, Measurement, Part, Survey
 from shm_core.twin import Twin
 from shm_core.twin.twin import COMPLIANCE
+from shm_core.validation.solutions import readings_of
 
 STRAIN_WINDOW = 21  # readings: a disc about five across
 
@@ -40,6 +45,7 @@ class Agreement:
     mapping: NodeMapping
     at_nodes: dict[str, Array]  # each channel as it was measured, along the twin's axes
     coverage: dict[str, float | int | None]
+    response: float = np.nan  # the readings over the twin's as drawn, by least squares, with no departure fitted
 
 
 @dataclass(frozen=True)
@@ -51,33 +57,48 @@ class Validation:
     adjustments: tuple[Adjustment, ...]  # the largest, for what is usual, first
     stated_modulus: float
     modulus: tuple[float, float] | None  # best fit and standard deviation; None where the test cannot show it
+    solution: Path | None = None  # the user's own, where it stood in for the twin's
 
 
-def validate_twin(inspection: Inspection, method: Method = "barycentric") -> Validation:
-    """Fit the twin, as drawn and with any modulus, to the inspection's measurements."""
+def validate_twin(
+    inspection: Inspection, method: Method = "barycentric", solution: Solution | None = None
+) -> Validation:
+    """Fit the twin as drawn, or else another solver's `solution` of it, with any modulus, to the measurements."""
     twin, surveys = pipeline.survey(inspection)
     # Subtracting a baseline would hide the very errors of the twin that are looked for.
     comparison = pipeline.compare(
         twin, [replace(s, measurement=replace(s.measurement, baseline=None)) for s in surveys]
     )
-    match = comparison.settle(comparison.as_drawn, loose=True)
+    prediction = _in_place_of_twin(solution, comparison) if solution else comparison.as_drawn
+    match = comparison.settle(prediction, loose=True)
     adjustments = comparison.adjustments(match)
-    agreements = [_agreement(*pair, twin, method) for pair in zip(surveys, comparison.evidence(match))]
+    plain = split(
+        match.nuisance.without_free_modes(np.array([comparison.values, prediction.readings])), comparison.shapes
+    )
+    responses = [float(np.vdot(seen, drawn) / (np.vdot(drawn, drawn) or np.nan)) for seen, drawn in plain]
+    agreements = [_agreement(*each, twin, method) for each in zip(surveys, comparison.evidence(match), responses)]
     stated = twin.material.youngs_modulus
     compliance = next(adjustment for adjustment in adjustments if adjustment.name == COMPLIANCE)
     modulus, softness = None, 1 + compliance.value
     if inspection.load.force and softness > 3 * compliance.error:
         modulus = stated / softness, stated * compliance.error / softness**2
     ranked = sorted(adjustments, key=lambda adjustment: -abs(adjustment.value) / adjustment.allowed)
-    return Validation(inspection.asset, twin.part, method, tuple(agreements), tuple(ranked), stated, modulus)
+    path = solution.path if solution else None
+    return Validation(inspection.asset, twin.part, method, tuple(agreements), tuple(ranked), stated, modulus, path)
 
 
-def _agreement(survey: Survey, evidence: Evidence, twin: Twin, method: Method) -> Agreement:
+def _in_place_of_twin(solution: Solution, comparison: Comparison) -> Prediction:
+    """The compliance scales the solution itself. The other departures keep the shapes that the twin gives them."""
+    readings, drawn = readings_of(solution, comparison), comparison.as_drawn
+    return replace(drawn, readings=readings, modes=np.vstack([readings, drawn.modes[1:]]))
+
+
+def _agreement(survey: Survey, evidence: Evidence, response: float, twin: Twin, method: Method) -> Agreement:
     points = measured_points(survey.measurement)
     mapping = map_to_nodes(points, twin.surface, method)
     at_nodes = {name: mapping(values) for name, values in _along_twin_axes(survey.measurement).items()}
     coverage = _coverage(mapping, twin.part.nodes[mapping.nodes], points)
-    return Agreement(survey, evidence.positions, _fields(evidence), mapping, at_nodes, coverage)
+    return Agreement(survey, evidence.positions, _fields(evidence), mapping, at_nodes, coverage, response)
 
 
 def _fields(evidence: Evidence) -> tuple[Field, ...]:

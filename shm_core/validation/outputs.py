@@ -29,6 +29,7 @@ def figures(validation: Validation) -> dict[str, Any]:
         {
             "sensor": agreement.survey.sensor,
             "registration": {"method": agreement.survey.registration, **plain(agreement.survey.pose)},
+            "response": agreement.response,
             "coverage": {"mapping": validation.method, **agreement.coverage},
             "fields": {field.name: _field_figures(field) for field in agreement.fields},
         }
@@ -38,6 +39,7 @@ def figures(validation: Validation) -> dict[str, Any]:
     return plain(
         {
             "asset": validation.asset,
+            "solution": validation.solution,
             "youngs_modulus": modulus,
             "measurements": sensors,
             "adjustments": validation.adjustments,
@@ -47,7 +49,7 @@ def figures(validation: Validation) -> dict[str, Any]:
 
 def summary(validation: Validation) -> str:
     """Plain text for a terminal."""
-    lines = [*_cautions(validation), _modulus(validation)]
+    lines = [*_cautions(validation), *map(_response, validation.agreements), _modulus(validation)]
     for agreement in validation.agreements:
         lines += [
             "",
@@ -60,7 +62,9 @@ def summary(validation: Validation) -> str:
 
 def write_validation(validation: Validation, folder: Path) -> None:
     """compare.html, compare.json and compare-nodes.csv."""
-    sections: dict[str, list[str]] = {"": [*_cautions(validation), _modulus(validation)]}
+    sections: dict[str, list[str]] = {
+        "": [*_cautions(validation), *map(_response, validation.agreements), _modulus(validation)]
+    }
     for agreement in validation.agreements:
         sections[f"Fields: {agreement.survey.sensor}"] = _field_blocks(agreement, validation)
         sections[f"Coverage: {agreement.survey.sensor}"] = [_coverage(agreement), _status_map(agreement, validation)]
@@ -131,11 +135,17 @@ def _status_map(agreement: Agreement, validation: Validation) -> Markup:
 def _cautions(validation: Validation) -> list[str]:
     poses = [agreement.survey.pose for agreement in validation.agreements]
     notes = [f"The registration is in doubt: {doubt}." for pose in poses for doubt in pose.doubts]
+    if validation.solution:
+        notes.append(f"The prediction is the solution in {validation.solution.name}, not the twin's own.")
     if axes := sorted({axis for pose in poses for axis in pose.relative_axes}):
         notes.append(f"The measured area was centred along {' and '.join(axes)}, where its place is not known.")
     if unusual := [a.name for a in validation.adjustments if abs(a.value) > UNUSUAL * a.allowed]:
         notes.append(f"The twin fits only with an unusual {', '.join(unusual)}: it is wrong, or the part is damaged.")
     return notes
+
+
+def _response(agreement: Agreement) -> str:
+    return f"With nothing fitted, {agreement.survey.sensor} reads {agreement.response:.3f} times what is predicted."
 
 
 def _modulus(validation: Validation) -> str:
