@@ -40,7 +40,7 @@ def evened(image: Image, mean: Array, noise: float, surroundings: float | None) 
         image = image.scaled(np.divide(mean**3, share * smooth**3, out=np.ones_like(mean), where=corrected))
     counts = {
         "pixels_corrected_for_emissivity": int((patches & ~dropped).sum()) * image.pitch**2,
-        "pixels_dropped_for_emissivity": int((dropped & part).sum()) * image.pitch**2,
+        "pixels_dropped_for_emissivity": int((dropped & painted).sum()) * image.pitch**2,
     }
     return replace(image, valid=image.valid & ~dropped, quality={**image.quality, **counts})
 

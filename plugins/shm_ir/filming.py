@@ -98,11 +98,20 @@ def _emissivity(path: Path | None, settings: IrSettings, shape: tuple[int, ...])
     return emissivity
 
 
+def holds_counts(film: Film, level: float) -> bool:
+    return film.dtype.kind != "f" or level > HOTTEST
+
+
+def unit_suggested_by(level: float) -> str | None:
+    """That in which a part at this level would be at a laboratory's temperature."""
+    return "degC" if 5 < level < 60 else "K" if 250 < level < 350 else None
+
+
 def _thermometry(film: Film, level: float, settings: IrSettings) -> tuple[float, float | None]:
     """Kelvin per unit of the film, and the part's temperature, from the `level` that the film shows on it."""
     if settings.kelvin_per_count:
         return settings.kelvin_per_count, settings.ambient
-    if film.dtype.kind != "f" or level > HOTTEST:
+    if holds_counts(film, level):
         if settings.gauge:
             return 1.0, None
         raise InputError(
@@ -114,7 +123,7 @@ def _thermometry(film: Film, level: float, settings: IrSettings) -> tuple[float,
         )
     if settings.ambient:
         return 1.0, settings.ambient
-    unit = settings.unit or ("degC" if 5 < level < 60 else "K" if 250 < level < 350 else None)
+    unit = settings.unit or unit_suggested_by(level)
     if unit is None:
         raise InputError(film.path, f"shows the part at {level:.1f}; give the film's 'unit', or the part's 'ambient'")
     return 1.0, level + ZERO_CELSIUS * (unit == "degC")

@@ -27,7 +27,7 @@ class Reference:
 
 def find_reference(film: Film, times: Array, frequency: float | None, log: LoadLog | None) -> Reference:
     if len(times) < MIN_FRAMES:
-        raise InputError(film.path, f"has {len(times)} frames, and a lock-in needs at least {MIN_FRAMES}")
+        raise InputError(film.path, f"has too few frames for a lock-in: {len(times)}, not {MIN_FRAMES}")
     if log:
         reference = _recorded(log, times)
         _check_frequency(film, times, reference.frequency)

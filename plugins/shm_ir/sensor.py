@@ -1,5 +1,9 @@
 """The `ir` sensor."""
 
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from shm_core.records import Measurement, Observation
@@ -7,14 +11,22 @@ from shm_core.twin import Twin
 from shm_ir.reading import read_measurement
 from shm_ir.settings import IrSettings
 
+if TYPE_CHECKING:
+    from shm_core.describing import Description
+
 
 class IrSensor:
     Settings = IrSettings
-    example = None
-    registration = "identity"
+    example = Path(__file__).parent / "example" / "inspection.toml"
+    registration = "image"
 
     def read(self, settings: IrSettings) -> Measurement:
         return read_measurement(settings)
+
+    def describe(self, paths: Sequence[Path], settings: IrSettings | None) -> "Description | None":
+        from shm_ir.describing import describe
+
+        return describe(paths, settings)
 
     def observe(self, measurement: Measurement, twin: Twin) -> Observation:
         from shm_ir.observing import observe

@@ -78,14 +78,19 @@ def _key(default: Any, description: str, example: Any) -> Any:
 
 
 class IrSettings(Table):
-    film: InputFiles = _key((), "a thermal film under cyclic load, or its frames", "film.ptw")
+    film: InputFiles = Field(
+        (),
+        description="under a cyclic load, whose range (peak to peak) is [load]",
+        examples=["film.ptw"],
+        json_schema_extra={"usual": True},
+    )
     stress: InputFiles = _key((), "or a ready map of the stress sum, in MPa", "map.csv")
     temperature: InputFiles = _key((), "or one of the temperature change, in K", "map.csv")
     inner_face: InputFiles = _key((), "the same of a panel's inner face", "inner.ptw")
     baseline: InputFiles = _key((), "an earlier measurement, under the same load", "before.ptw")
     baseline_inner_face: InputFiles = _key((), "and of the inner face", "inner-before.ptw")
     ambient: Temperature | None = _key(None, "the part's temperature; a bare number is in kelvin", "23 degC")
-    load_is: Literal["range", "amplitude"] = _key("range", "[load] is peak to peak; or its amplitude", "range")
+    load_is: Literal["range", "amplitude"] = _key("range", "if [load] is half the range", "amplitude")
     frame_rate: Frequency | None = _key(None, "for a film with no time stamps", 100.0)
     times: InputFiles = _key((), "or a table of each frame's time", "times.csv")
     frequency: Frequency | None = _key(None, "of the load; left out, it is detected", 10.0)
@@ -106,6 +111,11 @@ class IrSettings(Table):
     )
     variable: str | None = _key(None, "in a file of several arrays", "frames")
     time_axis: Literal["first", "last"] | None = _key(None, "of an array; last in a MAT file, else first", "last")
+
+    @property
+    def registration(self) -> str:
+        """The default one."""
+        return "image" if self.film else "identity"
 
     @property
     def views(self) -> list[View]:

@@ -14,7 +14,7 @@ def duration(times: Array) -> float:
 
 def drift_terms(times: Array, cycles: float) -> Array:
     """(n, k): polynomials too slow to imitate a wave of so many cycles."""
-    return np.polynomial.legendre.legvander(2 * (times - times[0]) / np.ptp(times) - 1, int(np.clip(cycles // 4, 1, 6)))
+    return np.polynomial.legendre.legvander(2 * (times - times[0]) / np.ptp(times) - 1, int(np.clip(cycles // 2, 1, 6)))
 
 
 def tone(times: Array, frequency: float) -> Array:
@@ -42,7 +42,7 @@ def spectrum(series: Array, times: Array) -> tuple[Array, Array]:
 
 
 def prominence(power: Array) -> Array:
-    """Each line over the noise beside it, and zero unless it is a peak. The louder side counts, as drift is one-sided."""
+    """Each peak over the noise on its louder side, since a drift raises only one; zero at other lines."""
     padded = np.pad(power, NEIGHBOURS + 2, mode="reflect")
     medians = np.median(sliding_window_view(padded, NEIGHBOURS), axis=1)
     noise = np.maximum(medians[: len(power)], medians[-len(power) :])

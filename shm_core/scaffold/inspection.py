@@ -14,7 +14,7 @@ from shm_core.errors import ShmError
 from shm_core.inspection import DEFAULT_REGISTRATION
 from shm_core.scaffold.rendering import TEMPLATES, write_new
 
-SHAPES = ("plate", "dogbone", "beam")
+SHAPES = ("plate", "dogbone", "beam", "panel", "curved-panel")
 _COMMENT_COLUMN = 34
 
 
@@ -27,11 +27,14 @@ def write_inspection(folder: Path, shape: str, sensors: Sequence[str]) -> list[P
         "shape": shape,
         "asset": _toml(folder.resolve().name or "part"),
         "sensors": [(name, sensor.registration, _lines(sensor.Settings)) for name, sensor in loaded.items()],
-        "default_registration": DEFAULT_REGISTRATION,
+        "default_registration": (len(loaded) == 1 and loaded[sensors[0]].registration) or DEFAULT_REGISTRATION,
         "registrations": _registrations(),
     }
-    names = ("inspection.toml", "twin.toml")
-    files = {folder / name: TEMPLATES.get_template(f"inspection/{name}.jinja").render(values) for name in names}
+    templates = {"inspection.toml": "inspection", "twin.toml": "panel" if "panel" in shape else "twin"}
+    files = {
+        folder / name: TEMPLATES.get_template(f"inspection/{template}.toml.jinja").render(values)
+        for name, template in templates.items()
+    }
     write_new(files)
     return list(files)
 
@@ -43,10 +46,11 @@ def _registrations() -> list[tuple[str, str, list[str]]]:
 
 
 def _lines(table: type[BaseModel]) -> list[str]:
-    """One line for each key; those that may be left out are comments."""
+    """One line for each key; those that may be left out are comments, unless they are marked as usual."""
     lines = []
     for name, field in sorted(table.model_fields.items(), key=lambda item: not item[1].is_required()):
-        line = f"{'' if field.is_required() else '# '}{field.alias or name} = {_toml(_sample(field))}"
+        is_live = field.is_required() or field.json_schema_extra == {"usual": True}
+        line = f"{'' if is_live else '# '}{field.alias or name} = {_toml(_sample(field))}"
         description = " ".join((field.description or "").split())
         lines.append(f"{line.ljust(_COMMENT_COLUMN)} # {description}" if description else line)
     return lines

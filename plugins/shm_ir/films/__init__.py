@@ -2,5 +2,6 @@
 
 from shm_ir.films.film import Film
 from shm_ir.films.opening import is_text, open_film, open_image
+from shm_ir.films.variables import NoFilm
 
-__all__ = ["Film", "is_text", "open_film", "open_image"]
+__all__ = ["Film", "NoFilm", "is_text", "open_film", "open_image"]

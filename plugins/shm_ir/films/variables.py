@@ -17,6 +17,10 @@ _TIMES = re.compile(r"(?i)(.*/)?(t|(frame_?)?time(s|_s|_?stamps?)?)")
 _RATE = re.compile(r"(?i)(.*/)?(fps|fs|(frame_?)?rate(_hz)?)")
 
 
+class NoFilm(InputError):
+    """A sound file of arrays, none of which is a stack of images."""
+
+
 @dataclass(frozen=True)
 class Variable:
     name: str
@@ -61,6 +65,6 @@ def _chosen(path: Path, variables: Sequence[Variable], name: str | None) -> Vari
     if len(choices) == 1:
         return choices[0]
     if not stacks + images:
-        raise InputError(path, "holds no array of numbers with two or three axes, outside any struct or cell")
+        raise NoFilm(path, "holds no array of numbers with two or three axes, outside any struct or cell")
     names = ", ".join(repr(v.name) for v in (stacks + images)[:10])
-    raise InputError(path, f"holds {names}; name one of them as 'variable'")
+    raise (InputError if stacks else NoFilm)(path, f"holds {names}; name one of them as 'variable'")

@@ -1,0 +1,105 @@
+"""A simulated film of a twin under a sine load, with the faults of a real one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from shm_core.imaging import Camera, exposed_triangles
+from shm_core.records import Array, Defect
+from shm_core.twin import Twin
+from shm_ir.channels import TEMPERATURE
+from shm_ir.observing import reading_operator
+
+AMBIENT, SURROUNDINGS = 296.0, 291.0
+KELVIN_PER_COUNT, AMBIENT_COUNTS = 0.01, 8000
+PAINT, POOR_PAINT = 0.95, 0.7  # emissivities
+SUBPIXELS = 3
+
+
+@dataclass(frozen=True)
+class Shoot:
+    """How a part is filmed."""
+
+    shape: tuple[int, int] = (192, 256)
+    frames: int = 100
+    frame_rate: float = 50.0
+    frequency: float = 6.3
+    turn: tuple[float, float, float] = (0.12, -0.2, 0.05)  # of the camera from straight on, as a rotation vector
+    noise: float = 0.02  # kelvin, in one pixel of one frame
+    drift: float = 0.3  # kelvin that the part warms by; the background's drift is larger
+    patches: int = 2  # of poor paint
+    bad_share: float = 0.002  # of the pixels
+
+
+def aimed(twin: Twin, shoot: Shoot, back: bool = False) -> Camera:
+    """A camera with a lens of 32° across the diagonal, as near as shows the whole face."""
+    points = twin.part.nodes[np.unique(twin.surface.triangles[exposed_triangles(twin, back)])]
+    axes = Rotation.from_rotvec(shoot.turn).as_matrix() @ np.diag([-1, 1, -1] if back else [1, 1, 1])
+    size, target = np.array(shoot.shape[::-1]), (points.min(axis=0) + points.max(axis=0)) / 2
+    focal_length, seen = 1.75 * np.linalg.norm(size), (points - target) @ axes.T
+    distance = (focal_length * abs(seen[:, :2]) / (0.46 * size) + seen[:, 2:]).max()
+    return Camera(axes, target, focal_length / distance, distance, (size - 1) / 2, 0.005 / (size @ size / 4))
+
+
+def film(twin: Twin, defects: Sequence[Defect], shoot: Shoot, rng: np.random.Generator, back: bool = False) -> Array:
+    """Counts (frames, height, width). The twin's load is the range of the cycle."""
+    change, cover = _scene(twin, defects, aimed(twin, shoot, back), shoot.shape, back)
+    emissivity, (rows, columns) = np.full(shoot.shape, PAINT), np.indices(shoot.shape)
+    radius = np.sqrt(cover.sum()) / 25
+    for row, column in rng.choice(
+        np.argwhere(ndimage.distance_transform_edt(cover > 0.99) > radius + 5), shoot.patches
+    ):
+        emissivity[np.hypot(rows - row, columns - column) < radius] = POOR_PAINT
+    emissivity *= cover
+    pattern, phase = rng.normal(0, shoot.noise, shoot.shape), rng.uniform(0, 2 * np.pi)
+    stuck, flickering = rng.random((2, *shoot.shape)) < shoot.bad_share / 2
+    counts = np.empty((shoot.frames, *shoot.shape), np.uint16)
+    for number in range(shoot.frames):
+        warming = shoot.drift * (1 - np.exp(-2 * number / shoot.frames))
+        part = AMBIENT + warming + change / 2 * np.sin(2 * np.pi * shoot.frequency * number / shoot.frame_rate + phase)
+        around = SURROUNDINGS + 2 * warming * (1 - cover)
+        seen = (emissivity * part**4 + (1 - emissivity) * around**4) ** 0.25 + pattern
+        seen += rng.normal(0, shoot.noise, shoot.shape) * np.where(flickering, 30, 1)
+        counts[number] = np.where(stuck, 0, np.round(AMBIENT_COUNTS + (seen - AMBIENT) / KELVIN_PER_COUNT))
+    return counts
+
+
+def _scene(
+    twin: Twin, defects: Sequence[Defect], camera: Camera, shape: tuple[int, int], back: bool
+) -> tuple[Array, Array]:
+    """Each pixel's temperature change where it shows the part, and how much of it does."""
+    surface, own = twin.surface, exposed_triangles(twin, back)
+    fine = (SUBPIXELS * shape[0], SUBPIXELS * shape[1])
+    points = camera.render(surface.points[surface.triangles[own]], fine, (1 / SUBPIXELS - 1) / 2, 1 / SUBPIXELS)
+    hit, changes = np.isfinite(points[..., 0]), np.zeros(fine)
+    displacement = twin.respond(defects).displacement.ravel()
+    changes[hit] = reading_operator(twin, points[hit], TEMPERATURE, {"ambient": AMBIENT}) @ displacement
+    change, cover = (image.reshape(shape[0], SUBPIXELS, -1, SUBPIXELS).mean(axis=(1, 3)) for image in (changes, hit))
+    return change / np.where(cover > 0, cover, 1), cover
+
+
+def write_inspection(folder: Path, twin: Twin, films: Sequence[Array], shoot: Shoot, asset: str = "simulated") -> Path:
+    """An inspection of the outer face's film and maybe the inner's, placed by their outlines."""
+    folder.mkdir(parents=True, exist_ok=True)
+    sensor: dict[str, Any] = {}
+    for key, name, counts in zip(("film", "inner_face"), ("outer.npz", "inner.npz"), films):
+        np.savez_compressed(folder / name, frames=counts, time=np.arange(len(counts)) / shoot.frame_rate)
+        sensor[key] = name
+    sensor |= {
+        "kelvin_per_count": KELVIN_PER_COUNT,
+        "ambient": AMBIENT,
+        "emissivity": PAINT,
+        "surroundings": SURROUNDINGS,
+    }
+    load = twin.load.model_dump(exclude_none=True)
+    tables = {"load": load, "sensor": {"ir": sensor}, "registration": {"image": {}}}
+    note = "# Simulated data. [load] is the range of the load cycle, peak to peak.\n"
+    (folder / "inspection.toml").write_text(note + tomli_w.dumps({"asset": asset, "twin": "twin.toml", **tables}))
+    (folder / "twin.toml").write_text(tomli_w.dumps(twin.spec.model_dump(mode="json", exclude_defaults=True)))
+    return folder / "inspection.toml"
