@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from shm_core import registry
+from shm_core.checksums import checksum
 from shm_core.dates import read_moment
 from shm_core.errors import InputError, ShmError
 from shm_core.records import Occasion
@@ -78,6 +79,7 @@ class Inspection:
     @property
     def files(self) -> list[Path]:
         tables = [table for source in self.sources for table in (source.settings, source.registration_settings)]
+        tables.append(self.twin.geometry)
         return list(dict.fromkeys([self.path, self.twin_path, *(path for t in tables for path in files_of(t))]))
 
     def fingerprint(self) -> str:
@@ -89,14 +91,6 @@ class Inspection:
     @cached_property
     def checksums(self) -> dict[Path, str]:
         return {path: checksum(path) for path in self.files}
-
-
-def checksum(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(path, error.strerror or "cannot be read") from error
 
 
 def read_inspection(path: Path | str, sensors: Sequence[str] = ()) -> Inspection:
@@ -129,14 +123,16 @@ def _source(sensor: str, file: _InspectionFile, path: Path) -> Source:
     """A sensor's table may hold a `load` and a `registration` of its own, in place of the file's."""
     table, header = dict(file.sensor[sensor]), f"sensor.{sensor}"
     load = validate(Load, table.pop("load"), path, f"{header}.load") if "load" in table else file.load
-    default = _plugin("sensor", sensor, path).registration or DEFAULT_REGISTRATION
-    chosen = table.pop("registration", file.registration) or {default: {}}
+    chosen = table.pop("registration", file.registration)
+    settings = _settings("sensor", sensor, table, path)
+    default = getattr(settings, "registration", None) or _plugin("sensor", sensor, path).registration
+    chosen = chosen or {default or DEFAULT_REGISTRATION: {}}
     if not isinstance(chosen, dict) or len(chosen) > 1:
         raise InputError(path, f"write [{header}.registration.NAME], with one name")
     [(registration, options)] = chosen.items()
     return Source(
         sensor,
-        _settings("sensor", sensor, table, path),
+        settings,
         load,
         registration,
         _settings("registration", registration, options, path),

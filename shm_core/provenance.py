@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from shm_core import registry
-from shm_core.inspection import Inspection, checksum
+from shm_core.checksums import checksum
+from shm_core.inspection import Inspection
 from shm_core.learning.weights import Manifest
 
 LIBRARIES = ("shm", "numpy", "scipy", "torch")

@@ -3,11 +3,13 @@
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
 
 from shm_core.errors import ShmError
 from shm_core.grouping import cell_means
 from shm_core.records import Array, Measurement, Observation
 from shm_core.twin import Surface, Twin
+from shm_dic.averaging import deformation
 from shm_dic.noise import NoiseEstimator
 
 MAX_CELLS = 1000  # the noise model's cost grows with their cube
@@ -33,19 +35,27 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
     covariances = (mean @ (offsets[:, :, None] * offsets[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
     directions = np.eye(3)[None, :count] if measurement.directions is None else measurement.directions[valid]
 
+    # One camera reads along the two axes of its image, wherever the face looks.
+    axes = np.eye(3)[:count] if count == 3 or abs(directions[..., 2]).max() < 0.1 else directions[0]
+    averaged = _averaging(surface, centres, covariances, subset)
+
     def in_cells(values: Array) -> Array:
-        return mean @ (values[valid][:, None] @ directions)[:, 0, :count]
+        return mean @ (values[valid][:, None] @ directions)[:, 0] @ axes.T
+
+    values = in_cells(measurement.values)
+    if count == 3 and twin.model:
+        values = _swung_back(centres, values, averaged @ twin.respond().displacement)
 
     repeats = None if measurement.repeats is None else np.array([in_cells(draw) for draw in measurement.repeats])
     frames = [int(measurement.quality.get(f"{state}_frames", 0)) for state in ("loaded", "unloaded")]
     averaging = sum(1 / number for number in frames if number) or 1.0
     spreads = np.trace(covariances, axis1=1, axis2=2) / 2
-    modes, priors = _camera_modes(centres, count)
+    modes, priors = _camera_modes(centres, axes)
     return Observation(
         positions=centres,
         channels=measurement.channels,
-        values=in_cells(measurement.values),
-        operator=sparse.kron(_averaging(surface, centres, covariances, subset), np.eye(3)[:count], format="csr"),
+        values=values,
+        operator=sparse.kron(averaged, axes, format="csr"),
         per_strain=np.full(count, surface.wall),
         reach=max(size, 0.55 * subset),
         estimate_noise=NoiseEstimator(centres, spreads, counts, max(subset, 1.5 * size), repeats, averaging),
@@ -59,8 +69,7 @@ def _averaging(surface: Surface, centres: Array, covariances: Array, subset: flo
     triangles = surface.locate(centres).triangles
     normals = surface.normals[triangles]
     flat = np.eye(3) - normals[:, :, None] * normals[:, None]
-    # Interpolating between nodes h apart already blurs with a variance of h²/6.
-    blur = np.maximum((BLUR * subset) ** 2 - surface.areas[triangles] / 3, 0)
+    blur = np.maximum((BLUR * subset) ** 2 - surface.blur[triangles], 0)
     variances, axes = np.linalg.eigh(flat @ covariances @ flat + blur[:, None, None] * flat)
     steps, weights = np.polynomial.hermite_e.hermegauss(3)
     lattice = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
@@ -72,10 +81,19 @@ def _averaging(surface: Surface, centres: Array, covariances: Array, subset: flo
     return (summing @ surface.interpolation(surface.locate(samples.reshape(-1, 3)))).tocsr()
 
 
-def _camera_modes(centres: Array, count: int) -> tuple[Array, Array]:
+def _swung_back(centres: Array, values: Array, predicted: Array) -> Array:
+    """Give back the finite rotation that reading took out: a cantilever swings too far for the small ones to mend."""
+    arms, everywhere = centres - centres.mean(axis=0), np.ones(len(centres), bool)
+    seen, expected = (deformation(centres, field, everywhere) for field in (values, predicted))
+    swing = Rotation.align_vectors(arms + predicted - predicted.mean(axis=0), arms)[0]
+    share = np.clip(np.vdot(seen, expected) / np.vdot(expected, expected), 0, 1)  # of the twin's load
+    return (swing**share).apply(arms + seen) - arms
+
+
+def _camera_modes(centres: Array, axes: Array) -> tuple[Array, Array]:
     """Rigid motion, which is free, and for a single camera the magnification that it confuses with strain."""
-    arms = centres - centres.mean(axis=0)
-    shifts = [np.broadcast_to(axis, arms.shape) for axis in np.eye(3)[:count]]
+    arms, count = (centres - centres.mean(axis=0)) @ axes.T, len(axes)
+    shifts = [np.broadcast_to(axis, arms.shape) for axis in np.eye(count)]
     if count == 3:
         return np.array([*shifts, *(np.cross(axis, arms) for axis in np.eye(3))]), np.full(6, np.inf)
-    return np.array([*shifts, np.cross([0, 0, 1], arms), arms])[..., :2], np.array([*[np.inf] * 3, DEFOCUS_STRAIN])
+    return np.array([*shifts, arms[:, ::-1] * [-1, 1], arms]), np.array([*[np.inf] * 3, DEFOCUS_STRAIN])

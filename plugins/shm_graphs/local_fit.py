@@ -11,11 +11,12 @@ POWERS = np.array([(0, 0), (1, 0), (0, 1), (2, 0), (0, 2), (1, 1)])  # of the de
 
 
 def derivatives(
-    readings: Array, places: Array, normals: Array, radius: float, count: int, unit: float
+    readings: Array, places: Array, normals: Array, radius: float, count: int, unit: float, along: Array | None = None
 ) -> sparse.csr_array:
     """(places·6, readings): the derivatives in POWERS, from the `count` nearest readings, with lengths in `unit`."""
     gaps, near = KDTree(readings).query(places, list(range(1, min(count, len(readings)) + 1)))
-    offsets = (readings[near] - places[:, None]) @ tangent_axes(normals)[:, :2].transpose(0, 2, 1) / radius
+    axes = tangent_axes(normals) if along is None else tangent_axes(normals, along)
+    offsets = (readings[near] - places[:, None]) @ axes[:, :2].transpose(0, 2, 1) / radius
     basis = (offsets[:, :, None] ** POWERS).prod(axis=3) / np.maximum(POWERS, 1).prod(axis=1)
     weighted = basis.transpose(0, 2, 1) * np.exp(-0.5 * (gaps / radius) ** 2)[:, None]
     # The ridge keeps one-sided and collinear neighbourhoods tame.

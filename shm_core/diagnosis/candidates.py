@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from shm_core.records import Array, Defect
-from shm_core.twin import Surface
+from shm_core.twin import Skin, Surface
 
 BACK, BURIED, FRONT, THROUGH = "back-face pocket", "buried void", "front-face pocket", "through hole"
 SKINS = {BACK: [0], BURIED: [0, 1], FRONT: [1]}  # which are left, of the wall over it and the wall behind it
@@ -23,6 +23,17 @@ def kind_of(defect: Defect, wall: float) -> str:
     return (BURIED if behind else BACK) if over else (FRONT if behind else THROUGH)
 
 
+def shifted(defect: Defect, shift: Array) -> Defect:
+    """Moved across and along the face that it follows."""
+    place = defect.place + shift @ defect.axes[:2]
+    if not defect.curvature:
+        return replace(defect, place=tuple(place.tolist()))
+    (across, _, normal), turn = defect.axes, defect.curvature * shift[0]
+    turned = np.cos(turn) * normal + np.sin(turn) * across
+    place += (turned - normal) / defect.curvature - shift[0] * across
+    return replace(defect, place=tuple(place.tolist()), normal=tuple(turned.tolist()))
+
+
 @dataclass(frozen=True)
 class Candidate:
     """`values` are the shift from `origin` (2), log size (2), and the log of each skin over the void's height.
@@ -36,6 +47,7 @@ class Candidate:
     start: Array  # the values that the fit is held to, weakly
     values: Array
     source: Source = "scan"  # what proposed it
+    seated: bool = False  # `origin` has been laid on the face of the user's mesh
 
     @classmethod
     def of(cls, defect: Defect, wall: float, kind: str | None = None, source: Source = "scan") -> "Candidate":
@@ -52,9 +64,8 @@ class Candidate:
         skins = np.zeros(2)
         skins[SKINS[self.kind]] = np.exp(self.values[4:])
         over, behind = map(float, self.wall * skins / (1 + skins.sum()))
-        x, y, z = map(float, self.origin.place + self.values[:2] @ self.origin.axes[:2])
         width, length = map(float, np.exp(self.values[2:4]))
-        return replace(self.origin, place=(x, y, z), size=(width, length), depth=(over, self.wall - behind))
+        return replace(shifted(self.origin, self.values[:2]), size=(width, length), depth=(over, self.wall - behind))
 
     @property
     def spreads(self) -> Array:
@@ -71,6 +82,8 @@ class Candidate:
 
     def inside(self, surface: Surface) -> "Candidate":
         """With a rectangle's sides drawn back to the part's edges: beyond them the data could not pull them in."""
+        if isinstance(surface, Skin) and (not self.seated or np.hypot(*self.values[:2]) > self.wall):
+            return self._seated_on(surface).inside(surface)
         values, defect = self.values.copy(), self.defect
         values[4:] = values[4:].clip(np.log(THINNEST), -np.log(THINNEST))
         corners = defect.local(surface.points[surface.triangles].reshape(-1, 3))[:, :2]
@@ -81,3 +94,10 @@ class Candidate:
             values[axis] += (low + high) / 2
             values[2 + axis] = np.log(max(high - low, 0.05 * self.wall))
         return self.at(values)
+
+    def _seated_on(self, skin: Skin) -> "Candidate":
+        """Starting afresh from here, where the face's direction, its curvature and the wall may all be others."""
+        defect = skin.seat(self.defect)
+        wall = skin.wall_under(defect)
+        top, bottom = (depth * wall / self.wall for depth in defect.depth)
+        return replace(Candidate.of(replace(defect, depth=(top, bottom)), wall, self.kind, self.source), seated=True)

@@ -4,8 +4,6 @@ By reciprocity, loading the twin with the weighted residual tells how the loss o
 with that residual. The same done to pure noise gives each filter's standard deviation, and so its sensitivity.
 """
 
-from functools import cached_property
-
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
@@ -18,11 +16,15 @@ SIDES = np.array([1.4, 3.5, 8.5])  # of the probes, in site spacings
 
 
 class Scan:
-    """Filters for the residuals of `match`, under its noise and nuisance."""
+    """Filters for the residuals of `match`, under its noise and nuisance. A scan `like` it has the same sites."""
 
-    def __init__(self, comparison: Comparison, match: Match, sites: Sites, rng: np.random.Generator) -> None:
+    def __init__(
+        self, comparison: Comparison, match: Match, sites: Sites, rng: np.random.Generator, like: "Scan | None" = None
+    ) -> None:
         self.comparison, self.match, self.sites = comparison, match, sites
         self._response = comparison.twin.respond()
+        self._windows: list[sparse.csr_array] = like._windows if like else self._make_windows()
+        self._release: sparse.csr_array = like._release if like else self._make_release()
         self.sound = match.sound_draws(rng)
         responses = self._correlate(match.nuisance.clean(match.noise.whiten(self.sound)))
         variance = (responses**2).mean(axis=0).reshape(len(sites.areas), -1)
@@ -48,8 +50,7 @@ class Scan:
         windowed = np.stack([window @ per_site for window in self._windows], axis=1)
         return windowed.reshape(len(per_site), -1, len(cleaned)).transpose(2, 0, 1)
 
-    @cached_property
-    def _windows(self) -> list[sparse.csr_array]:
+    def _make_windows(self) -> list[sparse.csr_array]:
         """For each probe size, the share of each site that lies inside the probe at each other site."""
         tree, windows = KDTree(self.sites.positions), []
         for side in SIDES * self.sites.spacing:
@@ -59,12 +60,13 @@ class Scan:
             windows[-1].eliminate_zeros()
         return windows
 
-    @cached_property
-    def _release(self) -> sparse.csr_array:
+    def _make_release(self) -> sparse.csr_array:
         """(sites·depths, 3·nodes): the forces that the material under each site holds, in each depth range."""
         twin, sites = self.comparison.twin, self.sites
-        corners = twin.part.nodes[twin.part.elements]
-        tree = KDTree(sites.positions)
+        tree, whole = KDTree(sites.positions), twin.part.nodes[twin.part.elements]
+        gaps, nearest = tree.query(whole.mean(axis=1))
+        reach = sites.thickness[nearest] + sites.spacing + np.linalg.norm(np.ptp(whole, axis=1), axis=1) / 2
+        corners, nodes, held = self._response.pieces(np.flatnonzero(gaps < reach))
         nearest = tree.query(corners.mean(axis=1))[1]
         depths = np.einsum("eai,ei->ea", sites.positions[nearest, None] - corners, sites.normals[nearest])
         feet = corners.mean(axis=1) + depths.mean(axis=1)[:, None] * sites.normals[nearest]
@@ -79,6 +81,5 @@ class Scan:
         entries = ((spread[..., None] * shares).ravel(), (rows.ravel(), elements.ravel()))
         gather = sparse.csr_array(entries, shape=(len(DEPTHS) * len(sites.areas), len(corners)))
         gather.eliminate_zeros()
-        unknowns = (3 * twin.part.elements[..., None] + np.arange(3)).ravel()
-        forces = (self._response.element_forces.ravel(), unknowns, 24 * np.arange(len(corners) + 1))
+        forces = (held.ravel(), (3 * nodes[..., None] + np.arange(3)).ravel(), held[0].size * np.arange(len(held) + 1))
         return gather @ sparse.csr_array(forces, shape=(len(corners), twin.part.nodes.size))

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, Candidate, Source, kind_of
+from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, Candidate, Source, kind_of, shifted
 from shm_core.diagnosis.fit import Fit, fit
 from shm_core.diagnosis.plies.scan import PlyScan
 from shm_core.diagnosis.scan import Scan
@@ -133,7 +133,7 @@ class _Search:
     def _scores(self) -> Array:
         match = self.best.match
         if self.scan.match is not match:
-            self.scan = Scan(self.comparison, match, self.scan.sites, np.random.default_rng(0))
+            self.scan = Scan(self.comparison, match, self.scan.sites, np.random.default_rng(0), like=self.scan)
         return self.scan.scores(match.white[None])[0]
 
     def _signal(self, fitted: Fit) -> float:
@@ -233,8 +233,7 @@ def _other_outline(candidate: Candidate) -> Candidate:
 def _between(candidate: Candidate, low: Array, high: Array, source: Source) -> Candidate:
     """A rectangle like the candidate, between two corners given along its own axes."""
     defect = candidate.defect
-    place = defect.place + (low + high) / 2 @ defect.axes[:2]
-    box = replace(defect, outline="rectangle", place=tuple(place), size=tuple(high - low))
+    box = replace(shifted(defect, (low + high) / 2), outline="rectangle", size=tuple(high - low))
     return Candidate.of(box, candidate.wall, candidate.kind, source)
 
 

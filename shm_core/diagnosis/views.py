@@ -7,7 +7,7 @@ import numpy as np
 from shm_core.errors import ShmError
 from shm_core.interfaces import Sensor
 from shm_core.records import Array, Measurement, Observation, Pose
-from shm_core.twin import Twin
+from shm_core.twin import Skin, Twin
 
 EDGE_TOLERANCE = 0.15  # of the wall: how far beyond the face's edge a point may seem to lie
 MAX_SHIFT_PRIOR = 1.5  # mm: a first-order shift means nothing beyond this
@@ -30,16 +30,32 @@ class View:
     def misplacements(self, twin: Twin) -> list[tuple[str, str, float, Array]]:
         """Name, unit, prior and readings (m, c) for each way in which the registration may be off."""
         intact = twin.respond()
-        arms = twin.part.nodes - self.observation.positions.mean(axis=0)
-        normal = twin.front.normals.mean(axis=0)
-        normal /= np.linalg.norm(normal)
-        turn = (intact.nodal_gradient @ np.cross(normal, arms)[..., None])[..., 0] - np.cross(
-            normal, intact.displacement
-        )
-        found = [("turn", "rad", self.pose.turn_error, turn)]
-        for axis, name in enumerate("xy"):
-            prior = min(self.pose.shift_error[axis], MAX_SHIFT_PRIOR)
-            found.append((f"shift along {name}", "mm", prior, intact.nodal_gradient[..., axis]))
+        face, centre = twin.front, self.observation.positions.mean(axis=0)
+        if isinstance(face, Skin):  # it may look any way, and be curved
+            turns, shifts, normals = (
+                {f"turn about {name}": axis for name, axis in zip("xyz", np.eye(3))},
+                "xyz",
+                face.node_normals,
+            )
+        else:
+            normal = face.normals.mean(axis=0)
+            turns, shifts, normals = {"turn": normal / np.linalg.norm(normal)}, "xy", np.zeros(face.points.shape)
+
+        def slid(motion: Array) -> Array:
+            along_face = motion - normals * (normals * motion).sum(axis=1, keepdims=True)
+            return (intact.nodal_gradient @ along_face[..., None])[..., 0]
+
+        found = [
+            (
+                name,
+                "rad",
+                self.pose.turn_error,
+                slid(np.cross(axis, face.points - centre)) - np.cross(axis, intact.displacement),
+            )
+            for name, axis in turns.items()
+        ]
+        for name, axis, error in zip(shifts, np.eye(3), self.pose.shift_error):
+            found.append((f"shift along {name}", "mm", min(error, MAX_SHIFT_PRIOR), slid(axis)))
         return [
             (f"{self.sensor} registration {name}", unit, prior, self.share * self.read(field[None])[0])
             for name, unit, prior, field in found

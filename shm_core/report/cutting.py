@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from shm_core.records import Array, Defect
+from shm_core.report.clipping import clip
 
 TOLERANCE = 0.015  # mm by which a cell may cross a face that runs obliquely through it
 SLIVER = 1e-3  # mm: nothing thinner is cut off
@@ -51,6 +52,10 @@ def carve(cells: Array, defect: Defect) -> tuple[Array, Array, Array]:
     near &= np.ptp(local[..., 0], axis=1) * abs(defect.curvature) < math.pi  # not astride the far side of a tube
     finished = [(cells[~near], np.zeros((~near).sum(), bool), np.flatnonzero(~near))]
     cells, origin = cells[near], np.flatnonzero(near)
+    if getattr(defect, "along", None):  # it lies in the user's own mesh
+        pieces, inside, source = clip(cells, local[near], normals, distances)
+        finished.append((pieces, inside, origin[source]))
+        cells = cells[:0]
     while len(cells):
         beyond = defect.local(cells) @ normals.T - distances  # (cells, 8, planes)
         farthest = beyond.max(axis=1)

@@ -9,7 +9,7 @@ import numpy as np
 from shm_core.records import Array, Defect, Part
 from shm_core.report.cutting import rim
 from shm_core.twin.laminate.lattice import bend
-from shm_core.twin.surface import HEX_FACES
+from shm_core.twin.surface import HEX_FACES, OUTER, facing_sides
 
 FACET, CREASE = 0.1, 0.6  # radians: of a curved defect's facets, and of a fold that is drawn as an edge
 
@@ -37,10 +37,7 @@ class Skin:
 
     @classmethod
     def of_mesh(cls, nodes: Array, elements: Array) -> "Skin":
-        quads = elements[:, HEX_FACES].reshape(-1, 4)
-        keys = np.sort(quads, axis=1)[:, :3] @ len(nodes) ** np.arange(3)
-        _, first, count = np.unique(keys, return_index=True, return_counts=True)
-        return cls(nodes, quads[first[count == 1]])
+        return cls(nodes, elements[:, HEX_FACES].reshape(-1, 4)[facing_sides(elements) == OUTER])
 
     @classmethod
     def of_defect(cls, defect: Defect) -> "Skin":

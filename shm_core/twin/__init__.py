@@ -1,8 +1,9 @@
 """The finite element twin."""
 
+from shm_core.twin.imported.skin import Skin
 from shm_core.twin.response import Response
 from shm_core.twin.spec import Load, TwinSpec, read_twin
 from shm_core.twin.surface import Location, Surface
 from shm_core.twin.twin import Twin
 
-__all__ = ["Load", "Location", "Response", "Surface", "Twin", "TwinSpec", "read_twin"]
+__all__ = ["Load", "Location", "Response", "Skin", "Surface", "Twin", "TwinSpec", "read_twin"]

@@ -46,7 +46,7 @@ WHOLE = _MOMENTS.sum(axis=0)
 
 @dataclass(frozen=True)
 class Integrals:
-    """Over the solid part of e elements. Elements that are alike share a row of the tables."""
+    """Over the solid part of e elements, of eight nodes or more. Elements that are alike share a row of the tables."""
 
     row: Array  # (e,)
     stiffness: Array  # (rows, 8, 8, 3, 3)
@@ -61,11 +61,13 @@ class Integrals:
 
     def forces(self, displacements: Array) -> Array:
         """Nodal forces (e, 8, 3) from nodal displacements (e, 8, 3)."""
-        matrices = self.stiffness.transpose(0, 1, 3, 2, 4).reshape(-1, 24, 24)
-        columns = displacements.reshape(-1, 24, 1)
+        size = displacements[0].size
+        matrices = self.stiffness.transpose(0, 1, 3, 2, 4).reshape(-1, size, size)
+        columns = displacements.reshape(-1, size, 1)
         # Gathered a few hundred at a time, the matrices stay in the processor's cache.
         chunks = [slice(start, start + 200) for start in range(0, len(columns), 200)]
-        return np.concatenate([matrices[self.row[chunk]] @ columns[chunk] for chunk in chunks]).reshape(-1, 8, 3)
+        forces = np.concatenate([matrices[self.row[chunk]] @ columns[chunk] for chunk in chunks])
+        return forces.reshape(displacements.shape)
 
 
 def distinct(rows: Array) -> tuple[Array, Array]:
@@ -74,9 +76,24 @@ def distinct(rows: Array) -> tuple[Array, Array]:
     return np.unique(mixed.round(9), return_index=True, return_inverse=True)[1:]
 
 
+def inverted(jacobians: Array) -> tuple[Array, Array]:
+    """The transposed inverses of matrices (…, 3, 3), and their determinants."""
+    cofactors = np.cross(np.roll(jacobians, -1, axis=-2), np.roll(jacobians, 1, axis=-2))
+    determinants = (jacobians[..., 0, :] * cofactors[..., 0, :]).sum(axis=-1)
+    return cofactors / np.where(determinants, determinants, 1)[..., None, None], determinants
+
+
+def stiffness_blocks(gradients: Array, measure: Array, elasticity: Array) -> Array:
+    """(e, k, k, 3, 3), from the gradients (e, q, 3·k) of k functions at points of volume `measure` (e, q)."""
+    count = gradients.shape[2] // 3
+    products = (gradients.transpose(0, 2, 1) * measure[:, None]) @ gradients
+    products = products.reshape(-1, count, 3, count, 3).transpose(0, 1, 3, 2, 4).reshape(-1, 9)
+    return (products @ elasticity.transpose(1, 3, 0, 2).reshape(9, 9)).reshape(-1, count, count, 3, 3)
+
+
 class Hexahedra:
     def __init__(self, part: Part, elasticity: Array) -> None:
-        self.elasticity = elasticity
+        self.elements, self.elasticity = part.elements, elasticity
         self.corners = part.nodes[part.elements]
         self.centres = self.corners.mean(axis=1)
         self._edges = CORNERS.T @ self.corners / 4
@@ -84,12 +101,10 @@ class Hexahedra:
         self._radii = np.linalg.norm(relative, axis=2).max(axis=1)
         first, self._form = distinct(relative.reshape(-1, 24))
         jacobian = _GRADIENTS[:, :8].transpose(0, 2, 1).reshape(-1, 8) @ relative[first]
-        jacobian = jacobian.reshape(-1, 27, 3, 3)
-        cofactors = np.cross(np.roll(jacobian, -1, axis=2), np.roll(jacobian, 1, axis=2))
-        self._determinants = (jacobian[:, :, 0] * cofactors[:, :, 0]).sum(axis=2)
+        inverses, self._determinants = inverted(jacobian.reshape(-1, 27, 3, 3))
         if self._determinants.min() <= 0:
             raise ShmError("the twin cannot be meshed: a hole is too near an edge or another hole")
-        self._gradients = _GRADIENTS @ (cofactors / self._determinants[..., None, None])
+        self._gradients = _GRADIENTS @ inverses
         self.whole = self.integrate(np.arange(len(self.corners)), np.broadcast_to(WHOLE, (len(self.corners), 27)))
 
     def integrate(self, elements: Array, weights: Array) -> Integrals:
@@ -100,10 +115,7 @@ class Hexahedra:
         volumes = measure.sum(axis=1)
         mean = (measure[:, None] @ gradients) / volumes[:, None, None]
         gradients[:, :, 24:] -= mean[:, :, 24:]  # so that a uniform stress does no work on the bubbles
-        products = (gradients.transpose(0, 2, 1) * measure[:, None]) @ gradients
-        products = products.reshape(-1, 11, 3, 11, 3).transpose(0, 1, 3, 2, 4).reshape(-1, 9)
-        full = products @ self.elasticity.transpose(1, 3, 0, 2).reshape(9, 9)
-        full = full.reshape(-1, 11, 11, 3, 3).transpose(0, 1, 3, 2, 4).reshape(-1, 33, 33)
+        full = stiffness_blocks(gradients, measure, self.elasticity).transpose(0, 1, 3, 2, 4).reshape(-1, 33, 33)
         condensed = full[:, :24, :24] - full[:, :24, 24:] @ np.linalg.solve(full[:, 24:, 24:], full[:, 24:, :24])
         stiffness = np.ascontiguousarray(condensed.reshape(-1, 8, 3, 8, 3).transpose(0, 1, 3, 2, 4))
         return Integrals(row, stiffness, mean[:, 0, :24].reshape(-1, 8, 3), volumes)
@@ -136,9 +148,12 @@ class Hexahedra:
             lost[cut] += void.occupancy(points, self._sides(void, elements[cut])[:, None] / SUBCELLS)
         return (1 - (1 - VOID_STIFFNESS) * np.minimum(lost, 1)) @ _MOMENTS
 
-    def with_voids(self, voids: Sequence[Defect]) -> Integrals:
+    def touched(self, voids: Sequence[Defect]) -> Array:
         each = [near[self.rough_shares(void, near) > 0] for void, near in zip(voids, map(self.nearby, voids))]
-        touched = reduce(np.union1d, each, np.zeros(0, int))
+        return reduce(np.union1d, each, np.zeros(0, int))
+
+    def with_voids(self, voids: Sequence[Defect]) -> Integrals:
+        touched = self.touched(voids)
         if not len(touched):
             return self.whole
         return self.whole.replaced(touched, self.integrate(touched, self.solid_weights(touched, voids)))

@@ -9,13 +9,18 @@ from scipy import sparse
 from shm_core.records import Array, Defect
 from shm_core.twin.assembly import Assembler
 from shm_core.twin.elements import Hexahedra, Integrals
-from shm_core.twin.solver import Unstable, system_for
+from shm_core.twin.solver import Solver, Unstable, system_for
 from shm_core.twin.structure import Structure, Variation
 
-TOLERANCE = 1e-3  # of the largest displacement, on the last correction; the error left is far smaller
 MAX_ITERATIONS = 25
 
 Move = tuple[Sequence[Defect], Sequence[Defect]]  # all the voids, before and after one of them changes a little
+
+
+def equivalent_stress(stress: Array) -> Array:
+    """Von Mises's, of tensors (n, 3, 3)."""
+    deviator = stress - np.trace(stress, axis1=1, axis2=2)[:, None, None] * np.eye(3) / 3
+    return np.sqrt(1.5 * (deviator**2).sum(axis=(1, 2)))
 
 
 class Mechanics:
@@ -23,9 +28,8 @@ class Mechanics:
 
     def __init__(self, structure: Structure, hexahedra: Hexahedra, stress_stiffening: bool) -> None:
         self.structure, self.stress_stiffening = structure, stress_stiffening
-        self.elements = structure.part.elements
-        self.hexahedra = hexahedra
-        self.assembler = Assembler(structure.part)
+        self.elements, self.hexahedra = hexahedra.elements, hexahedra
+        self.assembler = Assembler(self.elements, len(structure.part.nodes))
         self.system = system_for(structure.equations, self.assembler.rows, self.assembler.columns)
         equations = structure.equations.ravel()
         free = np.flatnonzero(equations >= 0)
@@ -35,6 +39,11 @@ class Mechanics:
             nodes = np.arange(len(structure.frames) + 1)
             self.spread = sparse.bsr_array((structure.frames, nodes[:-1], nodes)).T.tocsr() @ self.spread
 
+    def factor(self, blocks: Array) -> Solver:
+        if (frames := self.structure.frames) is not None:
+            blocks = frames[self.assembler.rows] @ blocks @ frames.swapaxes(1, 2)[self.assembler.columns]
+        return self.system.factor(blocks)
+
     def stress(self, gradient: Array, elasticity: Array | None = None) -> Array:
         tensors = (self.hexahedra.elasticity if elasticity is None else elasticity).reshape(-1, 9, 9)
         return (gradient.reshape(len(tensors), -1, 9) @ tensors).reshape(gradient.shape)
@@ -43,10 +52,12 @@ class Mechanics:
         """What finite strain adds to the elements' linear nodal forces (e, 8, 3), taken at their centres."""
         if not self.stress_stiffening:
             return np.zeros_like(corners)
-        transposed = gradients.transpose(0, 2, 1) @ corners
+        return gradients @ (self.large_rotation_stress(gradients.transpose(0, 2, 1) @ corners) * volumes[:, None, None])
+
+    def large_rotation_stress(self, transposed: Array) -> Array:
+        """What finite strain adds to the nominal stress, from transposed displacement gradients (e, 3, 3)."""
         second_order = self.stress(transposed @ transposed.transpose(0, 2, 1) / 2)
-        extra = second_order + (self.stress(transposed) + second_order) @ transposed
-        return gradients @ (extra * volumes[:, None, None])
+        return second_order + (self.stress(transposed) + second_order) @ transposed
 
     def element_forces(self, integrals: Integrals, corners: Array) -> Array:
         gradients, volumes = integrals.gradients[integrals.row], integrals.volumes[integrals.row]
@@ -56,17 +67,16 @@ class Mechanics:
 class Response:
     """`displacement` (nodes, 3) under the full load. A `near` response, if given, is the first guess."""
 
+    tolerance = 1e-3  # of the largest displacement, on the last correction; the error left is far smaller
+
     def __init__(self, mechanics: Mechanics, voids: Sequence[Defect], near: "Response | None" = None) -> None:
         self.mechanics, self.voids = mechanics, tuple(voids)
-        self._integrals = mechanics.hexahedra.with_voids(voids)
-        self._gradients = self._integrals.gradients[self._integrals.row]
-        self.volumes = self._integrals.volumes[self._integrals.row]
-        self._stiffness = mechanics.assembler.stiffness(self._integrals)
+        self._assemble(mechanics.hexahedra.with_voids(voids))
         if near is None:
             self._factorise(np.zeros((len(self.volumes), 3, 3)))
             start = mechanics.structure.imposed + self._correction(mechanics.structure.imposed, 1.0, linear=True)
             if mechanics.stress_stiffening:
-                self._factorise(self._stress_volumes(start))
+                self._refactorise(start)
         else:
             start = near.displacement
             self._factorise(near.stress * np.minimum(self.volumes, near.volumes)[:, None, None])
@@ -76,26 +86,39 @@ class Response:
         """The displacement under a share of the load."""
         return self.displacement if share == 1 else self._equilibrium(share * self.displacement, share)
 
+    def _assemble(self, integrals: Integrals) -> None:
+        self._integrals, self._stiffness = integrals, self.mechanics.assembler.stiffness(integrals)
+        self._gradients, self.volumes = integrals.gradients[integrals.row], integrals.volumes[integrals.row]
+
+    def _gather(self, displacement: Array) -> Array:
+        return displacement[self.mechanics.elements]
+
+    def _elastic_forces(self, displacement: Array) -> Array:
+        return (self._stiffness @ displacement.ravel()).reshape(-1, 3)
+
+    def _rotation_forces(self, displacement: Array) -> Array:
+        return self.mechanics.large_rotation_forces(self._gradients, self.volumes, self._gather(displacement))
+
+    def _refactorise(self, displacement: Array) -> None:
+        self._factorise(self._stress_volumes(displacement))
+
     def _stress_volumes(self, displacement: Array) -> Array:
         return self.mechanics.stress(self.gradient_of(displacement)) * self.volumes[:, None, None]
 
+    def _tangent(self, stress_volumes: Array) -> Array:
+        if not self.mechanics.stress_stiffening:
+            return self._stiffness.data
+        geometric = self.mechanics.assembler.geometric(self._gradients, stress_volumes)
+        return self._stiffness.data + geometric.data[:, None, None] * np.eye(3)
+
     def _factorise(self, stress_volumes: Array) -> None:
-        blocks = self._stiffness.data
-        if self.mechanics.stress_stiffening:
-            geometric = self.mechanics.assembler.geometric(self._gradients, stress_volumes)
-            blocks = blocks + geometric.data[:, None, None] * np.eye(3)
-        if (frames := self.mechanics.structure.frames) is not None:
-            blocks = (
-                frames[self.mechanics.assembler.rows] @ blocks @ frames.swapaxes(1, 2)[self.mechanics.assembler.columns]
-            )
-        self._factor = self.mechanics.system.factor(blocks)
+        self._factor = self.mechanics.factor(self._tangent(stress_volumes))
 
     def _correction(self, displacement: Array, share: float, linear: bool = False) -> Array:
         mechanics = self.mechanics
-        unbalanced = share * mechanics.structure.force - (self._stiffness @ displacement.ravel()).reshape(-1, 3)
+        unbalanced = share * mechanics.structure.force - self._elastic_forces(displacement)
         if not linear:
-            extra = mechanics.large_rotation_forces(self._gradients, self.volumes, displacement[mechanics.elements])
-            unbalanced -= mechanics.assembler.to_nodes(extra)
+            unbalanced -= mechanics.assembler.to_nodes(self._rotation_forces(displacement))
         return self.solve(unbalanced[None])[0]
 
     def _equilibrium(self, displacement: Array, share: float) -> Array:
@@ -106,11 +129,11 @@ class Response:
             size = abs(step).max()
             if size < last:
                 displacement = displacement + step
-            settled = np.isfinite(last) and size <= TOLERANCE * abs(displacement).max()
+            settled = np.isfinite(last) and size <= self.tolerance * abs(displacement).max()
             if settled or not self.mechanics.stress_stiffening:
                 return displacement
             if size >= last or (share == 1 and size > 0.4 * last):
-                self._factorise(self._stress_volumes(displacement))
+                self._refactorise(displacement)
                 size = np.inf
             last = size
         raise Unstable
@@ -122,7 +145,7 @@ class Response:
 
     def gradient_of(self, displacement: Array) -> Array:
         """(e, 3, 3): the mean of du_i/dx_j over each element."""
-        return displacement[self.mechanics.elements].transpose(0, 2, 1) @ self._gradients
+        return self._gather(displacement).transpose(0, 2, 1) @ self._gradients
 
     @cached_property
     def gradient(self) -> Array:
@@ -136,27 +159,42 @@ class Response:
     @cached_property
     def nodal_gradient(self) -> Array:
         """(nodes, 3, 3), averaged over the elements at each node."""
-        weighted = np.column_stack([self.gradient.reshape(-1, 9), np.ones(len(self.volumes))]) * self.volumes[:, None]
-        summed = self.mechanics.assembler.to_nodes(weighted[:, None].repeat(8, axis=1))
+        return self._node_means(self.gradient[:, None].repeat(8, axis=1))
+
+    def _node_means(self, tensors: Array) -> Array:
+        """From (e, 8, 3, 3) at each element's nodes."""
+        flat = np.dstack([tensors.reshape(*tensors.shape[:2], 9), np.ones(tensors.shape[:2])])
+        summed = self.mechanics.assembler.to_nodes(flat * self.volumes[:, None, None])
         return (summed[:, :9] / summed[:, 9:]).reshape(-1, 3, 3)
 
     @cached_property
     def von_mises(self) -> Array:
         """(e,): each element's, or zero where little of it is left."""
-        deviator = self.stress - np.trace(self.stress, axis1=1, axis2=2)[:, None, None] * np.eye(3) / 3
+        return equivalent_stress(self.stress) * self._mostly_solid
+
+    @property
+    def _mostly_solid(self) -> Array:
         whole = self.mechanics.hexahedra.whole
-        return np.sqrt(1.5 * (deviator**2).sum(axis=(1, 2))) * (self.volumes > 0.2 * whole.volumes[whole.row])
+        return self.volumes > 0.2 * whole.volumes[whole.row]
 
     @cached_property
     def stiffness(self) -> float:
         """The load over the displacement along it, up to a constant."""
-        work = float(self.displacement.ravel() @ (self._stiffness @ self.displacement.ravel()))
+        work = float(self.displacement.ravel() @ self._elastic_forces(self.displacement).ravel())
         return work if self.mechanics.structure.imposed.any() else 1 / work
 
     @cached_property
     def element_forces(self) -> Array:
         """(e, 8, 3): what each element holds its nodes back with, and so would release if it were lost."""
-        return self.mechanics.element_forces(self._integrals, self.displacement[self.mechanics.elements])
+        return self.mechanics.element_forces(self._integrals, self._gather(self.displacement))
+
+    def pieces(self, elements: Array) -> tuple[Array, Array, Array]:
+        """The material of some elements as small hexahedra: their corners, and the nodes and forces that they hold."""
+        return (
+            self.mechanics.hexahedra.corners[elements],
+            self.mechanics.elements[elements],
+            self.element_forces[elements],
+        )
 
     @cached_property
     def _geometric(self) -> sparse.csr_array:
@@ -177,6 +215,9 @@ class Response:
         elastic = (self._stiffness @ pattern.ravel()).reshape(-1, 3)
         return -elastic - self.mechanics.stress_stiffening * (self._geometric @ pattern)
 
+    def _forces_between(self, moves: Sequence[Move]) -> Array:
+        return np.array([self._force_between(*move) for move in moves])
+
     def _force_between(self, before: Sequence[Defect], after: Sequence[Defect]) -> Array:
         hexahedra = self.mechanics.hexahedra
         old, new = next(pair for pair in zip(before, after) if pair[0] != pair[1])
@@ -191,7 +232,7 @@ class Response:
 
     def changes(self, variations: Sequence[Variation] = (), moves: Sequence[Move] = ()) -> Array:
         """To first order, the displacements (k, nodes, 3) from each variation, then from each small move."""
-        forces = [*map(self._force_of, variations), *(self._force_between(*move) for move in moves)]
+        forces = [*map(self._force_of, variations), *(self._forces_between(moves) if moves else ())]
         changes = self.solve(np.array(forces))
         for change, variation in zip(changes, variations):
             if variation.kind == "offset":

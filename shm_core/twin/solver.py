@@ -1,7 +1,7 @@
 """Direct solvers. On parts that are long and thin, banded Cholesky beats a general sparse solver several times over."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -19,6 +19,11 @@ class Unstable(ShmError):
 
     def __init__(self, message: str = "the twin buckles or deforms without bound under this load") -> None:
         super().__init__(message)
+
+
+class Solver(Protocol):
+    def solve(self, loads: Array) -> Array:
+        """Solve for the rows of `loads` (k, unknowns)."""
 
 
 def system_for(equations: Array, rows: Array, columns: Array) -> "BandedSystem | SparseSystem":
@@ -41,23 +46,26 @@ class SparseSystem:
         )
 
     def factor(self, blocks: Array) -> "SparseFactor":
-        import rslab
-
-        try:
-            factor = rslab.ldlt(sparse.csc_array((blocks.ravel()[self._taken], self._places), (self.size,) * 2))
-        except RuntimeError as error:
-            raise Unstable from error
-        if factor.inertia[0] < self.size:
-            raise Unstable
-        return SparseFactor(factor)
+        return SparseFactor.of(sparse.csc_array((blocks.ravel()[self._taken], self._places), (self.size,) * 2))
 
 
 @dataclass(frozen=True)
 class SparseFactor:
     factor: Any
 
+    @classmethod
+    def of(cls, lower: sparse.csc_array) -> "SparseFactor":
+        import rslab
+
+        try:
+            factor = rslab.ldlt(lower)
+        except RuntimeError as error:
+            raise Unstable from error
+        if factor.inertia[0] < lower.shape[0]:
+            raise Unstable
+        return cls(factor)
+
     def solve(self, loads: Array) -> Array:
-        """Solve for the rows of `loads` (k, unknowns)."""
         return self.factor.solve_many(loads.T).T
 
 
@@ -79,7 +87,6 @@ class Factor:
         self._band = lower
 
     def solve(self, loads: Array) -> Array:
-        """Solve for the rows of `loads` (k, unknowns)."""
         if len(loads) <= 4:
             return lapack.dpbtrs(self._band, loads.T, lower=1)[0].T
         # LAPACK takes one load at a time. Seen as triangular blocks, the band takes them all in one pass.

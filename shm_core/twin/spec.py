@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from shm_core.records import Array, Defect
 from shm_core.settings import Force, Length, Size, Table, read_toml, sparse_field, validate
+from shm_core.twin.imported.spec import Mesh
 from shm_core.twin.materials import AnyMaterial, Material, Orthotropic
 
 MAX_PLIES = 200
@@ -231,7 +232,7 @@ class Analysis(Table):
 
 class TwinSpec(Table):
     geometry: Annotated[
-        Plate | Dogbone | Beam | Panel, Field(discriminator="shape"), BeforeValidator(_lower_case_shape)
+        Plate | Dogbone | Beam | Panel | Mesh, Field(discriminator="shape"), BeforeValidator(_lower_case_shape)
     ]
     material: Material | None = None
     voids: tuple[Void, ...] = ()
@@ -259,6 +260,8 @@ class TwinSpec(Table):
                 raise ValueError("[[layers]] and [defects] need the shape panel or curved-panel")
             if not self.material:
                 raise ValueError("'material' is missing")
+            if self.voids and isinstance(self.geometry, Mesh):
+                raise ValueError("with your own mesh, cavities belong in the mesh and not in [[voids]]")
             return self
         if self.material or self.voids or not self.layers:
             raise ValueError("a panel has [[layers]] and [materials.NAME], and no [material] or [[voids]]")

@@ -11,6 +11,21 @@ from shm_core.records import Array, Part
 
 # A hexahedron's faces; each is followed by the one opposite.
 HEX_FACES = np.array([[0, 3, 2, 1], [4, 5, 6, 7], [0, 1, 5, 4], [3, 7, 6, 2], [0, 4, 7, 3], [1, 2, 6, 5]])
+OUTER, COLLAPSED = -1, -2
+
+
+def facing_sides(elements: Array) -> Array:
+    """For the six sides of each hexahedron in turn: the side that it touches, OUTER, or COLLAPSED if it has no area."""
+    sides = np.sort(elements[:, HEX_FACES].reshape(-1, 4), axis=1)
+    new = np.diff(sides, axis=1, prepend=-1) > 0
+    whole = np.flatnonzero(new.sum(axis=1) > 2)
+    least = sides[whole][(new & (new.cumsum(axis=1) < 4))[whole]].reshape(-1, 3)
+    order = np.lexsort(least.T)
+    pairs = np.flatnonzero(~np.diff(least[order], axis=0).any(axis=1))
+    first, second = whole[order[pairs]], whole[order[pairs + 1]]
+    facing = np.full(len(sides), COLLAPSED)
+    facing[whole], facing[first], facing[second] = OUTER, second, first
+    return facing
 
 
 @dataclass(frozen=True)
@@ -91,6 +106,11 @@ class Surface:
         """The typical side of an element on the face."""
         return float(np.sqrt(2 * np.median(self.areas[self.free])))
 
+    @property
+    def blur(self) -> Array:
+        """(t,): the variance by which `interpolation` smooths a field: h²/6 between nodes h apart."""
+        return self.areas / 3
+
     @cached_property
     def gradients(self) -> Array:
         """(t, 3, 3): the gradient of each triangle's three barycentric weights."""
@@ -106,12 +126,15 @@ class Surface:
         """Find finite points (n, 3) on the face."""
         found = self._locate_among(points, 6)
         # Beside long thin triangles, the nearest centres can all belong to neighbours.
-        unsure = np.flatnonzero(found.outside > 0)
+        unsure = np.flatnonzero(self._may_lie_elsewhere(found))
         for chunk in np.array_split(unsure, len(unsure) // 10_000 + 1):
             again = self._locate_among(points[chunk], 40)
             for name in ("triangles", "weights", "height", "outside"):
                 getattr(found, name)[chunk] = getattr(again, name)
         return found
+
+    def _may_lie_elsewhere(self, found: Location) -> Array:
+        return found.outside > 0
 
     def _locate_among(self, points: Array, count: int) -> Location:
         near = self._tree.query(points, min(count, len(self.centres)))[1]

@@ -1,6 +1,7 @@
 """A part under a load: the one object that the rest of the pipeline talks to."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,6 +12,8 @@ from shm_core.records.arrays import tangent_axes
 from shm_core.records.learning import SOLID
 from shm_core.twin import bending, tension
 from shm_core.twin.elements import Hexahedra
+from shm_core.twin.imported.model import Model
+from shm_core.twin.imported.spec import Mesh
 from shm_core.twin.laminate.panel import Laminate
 from shm_core.twin.materials import Material, Orthotropic, isotropic
 from shm_core.twin.response import Mechanics, Response
@@ -30,20 +33,34 @@ class Twin:
     def __init__(self, spec: TwinSpec, load: Load) -> None:
         self.spec, self.load = spec, load
         self.laminate: Laminate | None = None
+        self.model: Model | None = None
         match shape := spec.geometry:
             case Panel():
                 self.laminate = Laminate(shape, spec, load)
                 self.structure = self.laminate.structure
+            case Mesh():
+                self.model = Model(shape, spec, load)
+                self.structure = self.model.structure
             case Beam():
                 self.structure = bending.build(shape, spec, load)
             case _:
                 self.structure = tension.build(shape, spec, load)
         self.part = self.structure.part
-        self.surface = self.front = Surface(self.part, self.structure.contact)
+        self.surface = self.front = self.model.surface if self.model else Surface(self.part, self.structure.contact)
         if self.part.back:
             self.front = replace(
                 self.surface, part=replace(self.part, faces=self.part.faces[: -self.part.back], back=0)
             )
+
+    def seen_at(self, points: Array) -> "Twin":
+        """Where a mesh has no named face: the same twin, with only the face under and beside these points (n, 3)."""
+        if not self.model or self.model.shape.face:
+            return self
+        twin = copy(self)
+        twin.surface = twin.front = self.model.surface.around(points)
+        twin.part = twin.surface.part
+        vars(twin).pop("face_materials", None)
+        return twin
 
     @property
     def material(self) -> Material:
@@ -79,7 +96,7 @@ class Twin:
         narrowing = (
             self.laminate.coupling if self.laminate else Variation("Poisson's ratio", "", 0.015, "elasticity", slope)
         )
-        return (compliance, narrowing, *self.structure.variations)
+        return (compliance, narrowing, *(self.model or self.structure).variations)
 
     @cached_property
     def _as_drawn(self) -> Response:
@@ -91,5 +108,7 @@ class Twin:
         """The equilibrium with these defects, besides the twin's own voids. A `near` response speeds it up."""
         if self.laminate:
             return self.laminate.respond(defects)
+        if self.model:
+            return self.model.respond(defects, near)
         drawn = self._as_drawn
         return Response(drawn.mechanics, (*drawn.voids, *defects), near or drawn) if defects else drawn

@@ -1,0 +1,1 @@
+"""The user's own solid mesh as the twin."""

@@ -1,0 +1,77 @@
+"""From the twin file's mesh to a structure in mm, with the face that a sensor may see."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from shm_core.errors import ShmError
+from shm_core.fe_files import read_mesh
+from shm_core.records import Defect
+from shm_core.settings import in_unit
+from shm_core.twin.imported.cells import Cells
+from shm_core.twin.imported.elements import QuadraticElements
+from shm_core.twin.imported.fixture import Fixture, nodes_of
+from shm_core.twin.imported.response import MeshResponse, VoidedResponse
+from shm_core.twin.imported.skin import Skin
+from shm_core.twin.imported.spec import Mesh
+from shm_core.twin.response import Mechanics, Response
+from shm_core.twin.solver import Unstable
+from shm_core.twin.spec import Load, TwinSpec
+from shm_core.twin.structure import Variation
+
+MAX_NODES = 150_000  # with the midside ones
+
+
+class Model:
+    def __init__(self, shape: Mesh, spec: TwinSpec, load: Load) -> None:
+        self.shape, self._spec, self._load = shape, spec, load
+        mesh = read_mesh(shape.file, spec.analysis.element_size)
+        _check_size(len(mesh.nodes))
+        self.unit = shape.unit or mesh.unit or "mm"
+        scale = 1 if self.unit == "mm" else in_unit("mm", f"1 {self.unit}")
+        self.cells, ends = Cells.quadratic(replace(mesh, nodes=scale * mesh.nodes))
+        _check_size(len(self.cells.nodes))
+        listed = {name: np.isin(np.arange(len(mesh.nodes)), members) for name, members in mesh.sets.items()}
+        sets = {name: np.append(members, members[ends].all(axis=1)) for name, members in listed.items()}
+        self._skin = Skin.of(self.cells)
+        self._elements = QuadraticElements(self.cells, spec.solid.elasticity, self._skin.wall_under)
+        self._fixture = Fixture(shape, load, self.cells, self._skin, sets)
+        self.surface = replace(self._skin, contact=self._fixture.structure.contact)
+        if shape.face:
+            sides = self._skin.inside(nodes_of(shape.face, "face", self.cells.nodes, sets))
+            if not sides.any():
+                raise ShmError("face: it holds no whole outer side of an element")
+            self.surface = self.surface.only(sides)
+        self.structure = replace(self._fixture.structure, part=self.surface.part)
+
+    @cached_property
+    def intact(self) -> MeshResponse:
+        if not self.surface.free.any():
+            raise ShmError("all of the face lies near the supports or the load; name another, or lower `contact`")
+        try:
+            return MeshResponse(
+                Mechanics(self.structure, self._elements, self._spec.analysis.stress_stiffening), self._elements
+            )
+        except Unstable as error:
+            size = " × ".join(f"{side:.3g}" for side in np.ptp(self.cells.nodes, axis=0))
+            advice = "if that is wrong, give its unit in [geometry]"
+            raise Unstable(f"{error}. Taking the mesh to be in {self.unit}, it measures {size} mm; {advice}") from error
+
+    def respond(self, voids: Sequence[Defect], near: Response | None) -> Response:
+        if voids and len(self._elements.touched(voids)):
+            return VoidedResponse(self.intact, voids, near or self.intact)
+        missed = copy(self.intact) if voids else self.intact
+        missed.voids = tuple(voids)
+        return missed
+
+    @property
+    def variations(self) -> tuple[Variation, ...]:
+        return tuple(self._fixture.variations(abs(self._load.force or self.intact.stiffness / self._load.amount)))
+
+
+def _check_size(nodes: int) -> None:
+    if nodes > MAX_NODES:
+        raise ShmError(f"the mesh needs {nodes:,} nodes or more as quadratic elements, and the limit is {MAX_NODES:,}")
