@@ -12,4 +12,5 @@ def register_graph_builders() -> list[Plugin]:
         ),
         Plugin("nearest", "Published baseline: raw fields on volume and surface nodes.", "shm_graphs.raw:NearestGraph"),
         Plugin("neighbours", "Published baseline: raw fields, averaged, no edges.", "shm_graphs.raw:NeighbourMeans"),
+        Plugin("stress-sum", "Published baseline: a laminate's raw field.", "shm_graphs.stress_sum:StressSumGraph"),
     ]

@@ -12,7 +12,7 @@ from shm_core.diagnosis.judge import judge, scan_of
 from shm_core.diagnosis.residual import measured_residual
 from shm_core.errors import InputError
 from shm_core.interfaces import Metric
-from shm_core.learning.dataset import PartCases, Recipe, read_parts, read_recipe
+from shm_core.learning.dataset import PartCases, Recipe, StoredParts, read_parts, read_recipe
 from shm_core.learning.locator import Locator
 from shm_core.learning.plies import named_plies
 from shm_core.learning.ply_tables import PlyTables
@@ -56,14 +56,14 @@ def mean_f1(locator: Locator, parts: Sequence[PartCases], seed: int) -> float:
     return float(np.mean(scores))
 
 
-def unseen_parts(folder: Path, *manifests: Manifest) -> list[PartCases]:
+def unseen_parts(folder: Path, *manifests: Manifest) -> StoredParts:
     """The parts in the folder that none of these weights were trained on."""
     recipe, seen = read_recipe(folder), set()
     for earlier in (one for manifest in manifests for one in manifest.recipe.get("trained_on", ())):
         if Recipe(**earlier["data"]) == recipe:
             seen |= set(range(earlier["parts"])) - set(earlier["held_out"])
-    parts = [part for part in read_parts(folder) if part.index not in seen]
-    if not parts:
+    stored = read_parts(folder)
+    if not (parts := stored.only(set(stored.indices) - seen)):
         raise InputError(folder, "the weights were trained on all of these parts; simulate some with another --seed")
     return parts
 
