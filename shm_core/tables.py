@@ -23,6 +23,7 @@ _COMMENTS = ("#", "*", "%", "//")
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _SHEET_ERROR = r"#N/A|#[A-Z/0]+[!?]"
 _MISSING = re.compile(rf"(?i)|[-+]?(nan(\(\w*\))?|inf(inity)?|1\.#\w+)|n/?a|null|none|-|n\. ?def\.|neun|{_SHEET_ERROR}")
+_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?")
 _UNIT = re.compile(r"|\[.*\]|\(.*\)|[mcµμu]?m|in|inch|px|pixels?|k?N|m?s|S|%|-|1|.|deg|rad|[µμu]ε|[mµμu]m/m")
 _GROUPING = {".": ",'\xa0\u202f", ",": ".'\xa0\u202f"}  # what parts thousands, for each decimal mark
 _TO_PLAIN = {mark: str.maketrans(f"−{mark}", "-.", group) for mark, group in _GROUPING.items()}
@@ -224,10 +225,12 @@ def _decimal_mark(path: Path, cells: list[str], separator: str) -> str:
 
 
 def _is_row(line: str, layout: _Layout) -> bool:
-    """Whether a line is data, sound or not, and no title, header, comment or blank."""
+    """Whether a line is data, sound or not, and no title, header, comment, blank or total."""
     if _is_comment(line):
         return False
     cells = _cells(line, layout.separator)
+    if _SUMMARY.fullmatch(next(filter(None, cells), "")):
+        return False
     numeric = [cells[k] for k in layout.numeric if k < len(cells)]
     numbers, words = sum(map(_is_number, numeric)), sum(map(_is_text, numeric))
     is_filled = len(cells) == layout.width and sum(len(cell) > 1 for cell in cells) > 1
@@ -265,7 +268,7 @@ def _names(line: str, layout: _Layout) -> list[str]:
 def _header(above: Sequence[str], layout: _Layout) -> tuple[list[str], tuple[str, ...]]:
     filled = [line for line in above if re.search(r"\w", line)]
     units = _cells(filled[-1], layout.separator) if len(filled) > 1 else []
-    is_units = all(map(_UNIT.fullmatch, units)) and any(len(unit) > 1 for unit in units)
+    is_units = all(map(_UNIT.fullmatch, units)) and any(len(unit) > 1 or unit in ("-", "%", "N") for unit in units)
     if is_units and (names := _names(filled[-2], layout)):
         units = [unit.strip("[]()") for unit in units] + [""] * layout.width
         names = [name if unit in ("", "-") or "[" in name else f"{name} [{unit}]" for name, unit in zip(names, units)]

@@ -101,6 +101,20 @@ def test_a_fault_is_named(read, content, cause):
         read(content)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Marker,X,Y,Z\nA,1.5,2,3\nB,4,5,6\nTotal,5.5,7,9\n",
+        "n,X,Y,Z\n,m,m,-\n1,1.5,2,3\n2,4,5,6\nMean,2.75,3.5,4.5\n",
+        "x,y,X,Y,Z\n100,200,1.5,2,3\n300,400,4,5,6\n",
+        "1 1.5 2 3 0 0 1\n2 4 5 6 0 0 1\n",
+    ],
+)
+def test_points_are_told_from_totals_pixels_numbers_and_normals(tmp_path, text):
+    (tmp_path / "points.csv").write_text(text)
+    assert tables.read_points(tmp_path / "points.csv", "marker")[0].tolist() == [[1.5, 2, 3], [4, 5, 6]]
+
+
 def test_a_missing_or_oversized_file_is_refused(read, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No such file"):
         read_table(tmp_path / "absent.csv")

@@ -38,7 +38,7 @@ def _axes(roles: str, pattern: str) -> dict[str, str]:
     return {role: pattern.format(role=role, axis="xyz"["xyzuvw".index(role) % 3]) for role in roles}
 
 
-_STRAINS = {role: rf"(.*\W)?{role}" for role in ("exx", "eyy", "exy")}
+_STRAINS = {role: rf"(.*[ .:])?{role}" for role in ("exx", "eyy", "exy")}
 _VIC = {"sigma": "sigma", **_STRAINS}
 _MATCHID = {"force": r"(ext\.)?force", **_VIC}
 _MATCHID_MOTION = {"u": r"(disp\.)?horizontal.displacement.u", "v": r"(disp\.)?vertical.displacement.v"}

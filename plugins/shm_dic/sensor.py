@@ -34,4 +34,4 @@ class DicSensor:
     def describe(self, paths: Sequence[Path], settings: DicSettings | None) -> "Description | None":
         from shm_dic.describing import describe
 
-        return describe(settings.loaded if settings else paths, settings or ExportSettings())
+        return describe(settings.loaded if settings else paths, settings or ExportSettings.model_validate({}))

@@ -78,6 +78,8 @@ def _check_size(path: Path) -> None:
             start = file.read(134)
     except OSError as error:
         raise InputError(path, error.strerror or "cannot be read") from error
+    if not size:
+        raise InputError(path, "is empty")
     if size > MAX_BYTES:
         raise InputError(path, f"holds {size / 2**20:,.0f} MiB, and the limit for a scan is {MAX_BYTES // 2**20} MiB")
     if path.suffix.lower() == ".stl" and b"\0" in start[80:]:

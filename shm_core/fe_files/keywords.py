@@ -10,6 +10,7 @@ from shm_core.fe_files.mesh import MAX_NUMBER
 from shm_core.fe_files.sources import checked_size, deck_lines
 
 _MAX_FILES = 1000
+_INTEGERS = re.compile(r"(?:\s*+[0-9]{0,10}+\s*+(?:,|$))*+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +26,9 @@ class Line:
         return [cell.strip().replace('"', "") for cell in self.text.rstrip(", \t").split(",")]
 
     def integers(self) -> list[int]:
-        cells = self.cells()
-        if bad := [cell for cell in cells if not re.fullmatch(r"\+?[0-9]{0,10}", cell) or cell == "+"]:
-            raise self.fault(f"has {bad[0][:40]!r} where a whole number belongs")
-        return [int(cell or 0) for cell in cells]
+        if not _INTEGERS.fullmatch(self.text):
+            raise self.fault(f"is not whole numbers parted by commas: {self.text[:60]!r}")
+        return [int(cell or 0) for cell in self.cells()]
 
     def reals(self, count: int) -> list[float]:
         """The first `count` numbers; those left out are zero."""

@@ -11,7 +11,7 @@ from shm_core.fe_files.ansys import read_cdb
 from shm_core.fe_files.mesh import FeMesh, assemble
 from shm_core.fe_files.msh import read_msh
 from shm_core.fe_files.results import RawResult, read_frd, read_rst, read_vtk
-from shm_core.fe_files.sources import checked_size
+from shm_core.fe_files.sources import MAX_BYTES, MAX_RESULT_BYTES, checked_size
 from shm_core.fe_files.step import mesh_step
 from shm_core.records.arrays import Array
 
@@ -51,7 +51,8 @@ def read_solution(path: Path, step: int | None = None) -> Solution:
         raise InputError(path, f"is not a result: its name must end in one of {', '.join(_RESULTS)}")
     raw = read_raw(path, step=step)
     if raw.displacements is None:
-        raise InputError(path, "holds no displacements; in a VTK file they are a point array named U or displacement")
+        hint = "CalculiX writes them for *NODE FILE with U, and in VTK they are a point array named U or displacement"
+        raise InputError(path, f"holds no displacements. {hint}")
     if raw.is_modal:
         raise InputError(path, "holds mode shapes, and the displacements under a load are needed")
     mesh, parents = assemble(path, raw.mesh)
@@ -65,7 +66,7 @@ def read_raw(path: Path, element_size: float | None = None, step: int | None = N
     suffix = path.suffix.lower()
     if suffix not in FORMATS:
         raise InputError(path, f"is not a mesh: its name must end in one of {', '.join(FORMATS)}")
-    checked_size(path)
+    checked_size(path, limit=MAX_RESULT_BYTES if suffix in _RESULTS else MAX_BYTES)
     if suffix in _RESULTS:
         return _RESULTS[suffix](path, step)
     return RawResult(_MESHES[suffix](path) if suffix in _MESHES else mesh_step(path, element_size))

@@ -8,19 +8,18 @@ from types import ModuleType
 
 from shm_core.errors import InputError, ShmError
 
-MAX_BYTES = 2**30
+MAX_BYTES, MAX_RESULT_BYTES = 2**28, 2**30
 
 
-def checked_size(path: Path, before: int = 0) -> int:
+def checked_size(path: Path, before: int = 0, limit: int = MAX_BYTES) -> int:
     """The file's size plus that of the files read `before` it, if within the limit."""
     if not path.is_file():
         raise InputError(path, "there is no such file")
     size = path.stat().st_size
     if not size and not before:
         raise InputError(path, "is empty")
-    if before + size > MAX_BYTES:
-        cause = f"holds {(before + size) / 2**20:,.0f} MiB, and the limit for a model is {MAX_BYTES // 2**20:,} MiB"
-        raise InputError(path, cause)
+    if before + size > limit:
+        raise InputError(path, f"holds {(before + size) / 2**20:,.0f} MiB, and the limit is {limit // 2**20:,} MiB")
     return before + size
 
 

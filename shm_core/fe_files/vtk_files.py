@@ -58,4 +58,4 @@ def raw_grid(path: Path, grid: Any) -> RawMesh:
 
 
 def _is_mask(values: Any) -> bool:
-    return values.ndim == 1 and values.dtype.kind in "biuf" and values.any() and np.isin(values, (0, 1)).all()
+    return values.ndim == 1 and values.dtype.kind in "biuf" and bool(values.any() and np.isin(values, (0, 1)).all())

@@ -16,13 +16,31 @@ from shm_core.learning.recipes import CASES_PER_PART, Recipe
 from shm_core.learning.simulation import Bench, damage_map_of
 from shm_core.progress import track
 from shm_core.records import Array, Defect
-from shm_core.settings import InputFile, Table, read_toml, validate
+from shm_core.settings import InputFile, Length, Table, read_toml, validate
+from shm_core.twin import Surface
+from shm_core.twin.imported.skin import Skin
 from shm_core.twin.spec import Cutout, Void
 from shm_core.validation.solutions import readings_of
 
 CONDITION = "imported"
 FEWEST_PARTS = 5  # training holds a whole part out, so a short list is dealt into several
 PLAUSIBLE = (0.7, 3.0)  # a result's deformation over the twin's
+
+
+class _Void(Void):
+    """On the user's own mesh, its centre is the point of the face above it."""
+
+    center: tuple[Length, Length] | tuple[Length, Length, Length]  # type: ignore[assignment]
+
+    def on(self, surface: Surface) -> Defect:
+        if len(self.center) == 2 and not isinstance(surface, Skin):
+            return self.defect
+        if len(self.center) == 2 or not isinstance(surface, Skin):
+            raise ShmError('a void\'s center is [x, y, z] on the face where shape = "mesh", and otherwise [x, y]')
+        seated = surface.seat(Defect(self.shape, self.center, self.size, self.depth))
+        if np.linalg.norm(np.subtract(seated.place, self.center)) > surface.wall / 4:
+            raise ShmError(f"the center {list(self.center)} is not on the measured face")
+        return replace(seated, size=self.size)
 
 
 class _Insert(Cutout):
@@ -33,7 +51,7 @@ class _Insert(Cutout):
 class _Case(Table):
     result: InputFile
     step: int | None = Field(default=None, ge=1)
-    voids: tuple[Void, ...] = ()
+    voids: tuple[_Void, ...] = ()
     inserts: tuple[_Insert, ...] = ()
 
     @model_validator(mode="after")
@@ -87,7 +105,7 @@ def _defects(case: _Case, bench: Bench, path: Path) -> list[Defect]:
     try:
         if case.voids if laminate else case.inserts:
             raise ShmError("a laminate takes [[cases.inserts]], and any other part [[cases.voids]]")
-        defects = [void.defect for void in case.voids]
+        defects = [void.on(bench.comparison.twin.surface) for void in case.voids]
         if laminate:
             defects = [laminate.insert(one.material, one.ply, one.center, one.size, one.shape) for one in case.inserts]
         if not all(damage_map_of([defect], bench.scan.sites).probability.any() for defect in defects):

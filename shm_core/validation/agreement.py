@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from shm_core import pipeline
-from shm_core.alignment import local_slopes, measured_points, measured_vectors
+from shm_core.alignment import measured_points, measured_vectors
 from shm_core.diagnosis.compare import Comparison, Prediction
 from shm_core.diagnosis.noise import split
 from shm_core.fe_files import Solution
 from shm_core.inspection import Inspection
-from shm_core.mapping import Method, NodeMapping, Status, map_to_nodes
+from shm_core.mapping import Method, NodeMapping, Status
 from shm_core.records import Adjustment, Array, Evidence, Measurement, Part, Survey
+from shm_core.report.faces import Face, faces_of
 from shm_core.twin import Twin
 from shm_core.twin.twin import COMPLIANCE
+from shm_core.validation.flat import map_to_faces, surface_strains
 from shm_core.validation.solutions import readings_of
-
-STRAIN_WINDOW = 21  # readings: a disc about five across
 
 
 @dataclass(frozen=True)
@@ -94,15 +94,15 @@ def _in_place_of_twin(solution: Solution, comparison: Comparison) -> Prediction:
 
 
 def _agreement(survey: Survey, evidence: Evidence, response: float, twin: Twin, method: Method) -> Agreement:
-    points = measured_points(survey.measurement)
-    mapping = map_to_nodes(points, twin.surface, method)
+    points, faces = measured_points(survey.measurement), faces_of(twin.part)
+    mapping = map_to_faces(points, twin.surface, faces, method)
     at_nodes = {name: mapping(values) for name, values in _along_twin_axes(survey.measurement).items()}
     coverage = _coverage(mapping, twin.part.nodes[mapping.nodes], points)
-    return Agreement(survey, evidence.positions, _fields(evidence), mapping, at_nodes, coverage, response)
+    return Agreement(survey, evidence.positions, _fields(evidence, faces), mapping, at_nodes, coverage, response)
 
 
-def _fields(evidence: Evidence) -> tuple[Field, ...]:
-    """The sensor's channels and, where they are displacements, the strains along x and y."""
+def _fields(evidence: Evidence, faces: list[Face]) -> tuple[Field, ...]:
+    """The sensor's channels and, where they are displacements, the strains along the face."""
     # A displacement's mean says only where the twin is held.
     means = evidence.fitted.mean(axis=0) * [channel.axis is not None for channel in evidence.channels]
     measured, fitted = evidence.measured - means, evidence.fitted - means
@@ -110,11 +110,10 @@ def _fields(evidence: Evidence) -> tuple[Field, ...]:
         Field(channel.name, channel.unit, measured[:, k], fitted[:, k], float(evidence.noise[k]))
         for k, channel in enumerate(evidence.channels)
     ]
-    for channel, field in zip(evidence.channels, tuple(fields)):
-        if channel.axis in (0, 1) and channel.unit == "mm":
-            both = np.column_stack([field.measured, field.predicted])
-            slopes = local_slopes(evidence.positions, both, evidence.positions, STRAIN_WINDOW)[:, channel.axis]
-            fields.append(Field(f"strain {2 * 'xy'[channel.axis]}", "µm/m", 1e6 * slopes[:, 0], 1e6 * slopes[:, 1]))
+    axes = np.array([[c.unit == "mm" and c.axis == axis for axis in range(3)] for c in evidence.channels])
+    if axes.any():
+        strains = surface_strains(evidence.positions, np.array([measured, fitted]) @ axes, faces)
+        fields += [Field(name, "µm/m", 1e6 * both[0], 1e6 * both[1]) for name, both in strains.items()]
     return tuple(fields)
 
 

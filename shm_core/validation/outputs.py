@@ -1,6 +1,7 @@
 """A validation as text, JSON, a page and a table of nodes."""
 
 import csv
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from markupsafe import Markup
 
 from shm_core.mapping import Status
 from shm_core.records import Adjustment, Array
+from shm_core.report.faces import Face, faces_of
 from shm_core.report.files import plain, staged, write_json
 from shm_core.report.frame import legend, swatch
 from shm_core.report.pages import gallery, render_page, table
@@ -67,7 +69,8 @@ def write_validation(validation: Validation, folder: Path) -> None:
     }
     for agreement in validation.agreements:
         sections[f"Fields: {agreement.survey.sensor}"] = _field_blocks(agreement, validation)
-        sections[f"Coverage: {agreement.survey.sensor}"] = [_coverage(agreement), _status_map(agreement, validation)]
+        maps = [_status_map(agreement, validation, face) for face in _measured_faces(agreement, validation)]
+        sections[f"Coverage: {agreement.survey.sensor}"] = [_coverage(agreement), *maps]
     sections["Fitted departures from the twin"] = [
         "The largest, for what is usual, come first. The error and the usual size are standard deviations.",
         table(_DEPARTURE_HEADER, map(_departure_row, validation.adjustments)),
@@ -80,12 +83,12 @@ def write_validation(validation: Validation, folder: Path) -> None:
 
 
 def _rms(values: Array) -> float:
-    return float(np.sqrt(np.mean(values**2)))
+    return float(np.sqrt(np.nanmean(values**2)))
 
 
 def _field_figures(field: Field) -> dict[str, Any]:
     size = _rms(field.predicted)
-    shares = abs(field.residual) / size if size else np.full(1, np.nan)
+    shares = abs(field.residual[np.isfinite(field.residual)]) / size if size else np.full(1, np.nan)
     return {
         "unit": field.unit,
         "predicted_rms": size,
@@ -107,29 +110,33 @@ def _field_rows(agreement: Agreement) -> list[list[str]]:
 
 
 def _field_blocks(agreement: Agreement, validation: Validation) -> list[str]:
-    maps = FieldMaps(agreement.positions, validation.part)
+    faces = [(face, FieldMaps(agreement.positions, face)) for face in _measured_faces(agreement, validation)]
     blocks: list[str] = [
         "Rigid motion is removed, and the prediction includes the fitted departures. Contact zones are left out. "
         "Differences are shares of the predicted field's root mean square (RMS).",
         table(_FIELD_HEADER, _field_rows(agreement)),
     ]
-    for field in agreement.fields:
-        limits = spread(field.measured, field.predicted)
+    for field, (face, maps) in product(agreement.fields, faces):
+        limits, name = spread(field.measured, field.predicted), face.titled(field.name)
         pictures = [
-            maps.draw(field.measured, f"{field.name}, measured", field.unit, limits),
-            maps.draw(field.predicted, f"{field.name}, predicted", field.unit, limits),
-            maps.draw(field.residual, f"{field.name}, residual", field.unit, spread(field.residual, -field.residual)),
+            maps.draw(field.measured, f"{name}, measured", field.unit, limits),
+            maps.draw(field.predicted, f"{name}, predicted", field.unit, limits),
+            maps.draw(field.residual, f"{name}, residual", field.unit, spread(field.residual, -field.residual)),
         ]
         blocks.append(gallery(pictures))
     return blocks
 
 
-def _status_map(agreement: Agreement, validation: Validation) -> Markup:
-    maps = FieldMaps(validation.part.nodes[agreement.mapping.nodes], validation.part, width=FULL)
+def _measured_faces(agreement: Agreement, validation: Validation) -> list[Face]:
+    return [face for face in faces_of(validation.part) if face.holds(agreement.positions).any()]
+
+
+def _status_map(agreement: Agreement, validation: Validation, face: Face) -> Markup:
+    maps = FieldMaps(validation.part.nodes[agreement.mapping.nodes], face, width=FULL)
     layers = maps.layers(agreement.mapping.status, rgb(STATUS_COLOURS.values()))
     entries = [(swatch(fill=colour), name) for name, colour in STATUS_COLOURS.items()]
     key = legend([*entries, (swatch(class_="unmeasured"), "not inspected")])
-    return maps.view.frame.figure(f"The face's nodes, by {validation.method} mapping", layers, FULL, [key])
+    return maps.view.frame.figure(face.titled(f"The face's nodes, by {validation.method} mapping"), layers, FULL, [key])
 
 
 def _cautions(validation: Validation) -> list[str]:

@@ -28,7 +28,7 @@ def readings_of(solution: Solution, comparison: Comparison) -> Array:
         raise InputError(
             solution.path,
             f"does not hold the measured face. It spans {box_text(size * mesh.nodes)} mm, and the twin "
-            f'{box_text(twin.part.nodes)}. Solve it in the twin\'s frame, or make its mesh the twin with shape = "mesh"',
+            f'{box_text(twin.part.nodes)}. Solve it in that frame, or make its mesh the twin with shape = "mesh"',
         )
     displacements = np.zeros_like(twin.part.nodes)
     displacements[needed] = size * found

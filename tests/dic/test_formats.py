@@ -29,7 +29,7 @@ SCALED = {"scale": PIXEL}
 EXPORTS = [
     ("VIC-3D", "x,y,u,v,SIGMA_X,sigma,X,Y,Z,U,V,W", [PX, DX, -GOOD, GOOD, P, D], ",", {}),
     ("VIC-3D", "X,Y,Z,U,V,W,sigma", [P / 25.4, D / 25.4, GOOD], ",", {"unit": "in"}),
-    ("VIC-3D", "X,Y,Z,U,V,W,exx,sigma", [P, D, 1e3 * GOOD, GOOD], ",", {}),
+    ("VIC-3D", "X,Y,Z,U,V,W,exx,eyy,sigma", [P, D, 1e3 * GOOD, 0 * GOOD, GOOD], ",", {}),
     ("VIC-2D", "x,y,u,v,sigma", [PX, DX, GOOD], ",", SCALED),
     ("VIC-2D", "x,y,u,v,x_c,y_c,u_c,v_c,sigma", [PX, DX, P[:, :2], D[:, :2], GOOD], ",", {}),
     ("MatchID stereo", "x_pic,y_pic,x,y,z,u,v,w", [PX, (P + D) * DOWN, D * DOWN], ",", {}),
@@ -151,6 +151,11 @@ def test_percent_strain_beside_unitless_shear(tmp_path):
     header = "x_undef,y_undef,z_undef,u,v,w,epsx [%],epsxy [1]"
     strains = read_export(save(tmp_path / "0.csv", header, [P, D, GOOD, GOOD])).strains()
     assert (strains["exx"][0], strains["exy"][0]) == pytest.approx((1e-4, 1e-2))
+
+
+def test_a_ratio_of_strains_is_no_strain(tmp_path):
+    export = read_export(save(tmp_path / "0.csv", "x,y,u,v,Poisson's ratio -Eyy/Exx,Exx [S]", [PX, DX, GOOD, GOOD]))
+    assert export.names["exx"] == "Exx [S]"
 
 
 @pytest.mark.parametrize(

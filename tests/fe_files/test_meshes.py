@@ -72,7 +72,7 @@ def test_what_is_beyond_the_limits_or_needs_an_extra_is_refused(gmsh_files, tmp_
         read_mesh(gmsh_files / "cubic-4.1.msh")
     with (huge := tmp_path / "huge.inp").open("wb") as file:
         file.truncate(sources.MAX_BYTES + 2**20)
-    with pytest.raises(InputError, match="1,025 MiB, and the limit"):
+    with pytest.raises(InputError, match="257 MiB, and the limit"):
         read_mesh(huge)
     monkeypatch.setitem(sys.modules, "gmsh", None)
     (tmp_path / "part.stp").write_text("ISO-10303-21;")

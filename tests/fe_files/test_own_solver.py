@@ -12,8 +12,9 @@ import pytest
 
 from fe_files.models import CUBE20, as_grid, assert_is_valid
 from parts import twin_of
+from shm_core import registry
 from shm_core.errors import InputError
-from shm_core.fe_files import read_solution
+from shm_core.fe_files import FeMesh, read_solution
 from shm_core.inspection import read_inspection
 from shm_core.learning import dataset, training
 from shm_core.learning.imported import import_cases
@@ -123,3 +124,43 @@ def test_a_case_that_does_not_fit_the_inspection_is_refused_and_nothing_is_writt
     with pytest.raises(InputError, match="does not lie under the measured face"):
         import_cases(cases_file(folder, [light], [replace(POCKETS[0], place=(40, 0, 0))]), tmp_path / "data")
     assert not (tmp_path / "data").exists()
+
+
+def test_a_result_serves_as_the_twin_and_its_cases_have_their_place_on_its_face(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "twin.toml").write_text(
+        '[geometry]\nshape = "mesh"\nfile = "sound.frd"\n'
+        'supports = [{ box = [[-9, -25, -9], [9, -23.9, 9]] }, { box = [[-9, 23.9, -9], [9, 25, 9]], hold = "xz" }]\n'
+        'load = { box = [[-9, 23.9, -9], [9, 25, 9]], direction = "y", together = true }\n'
+        "[material]\nyoungs_modulus = 70000\npoissons_ratio = 0.33\n"
+    )
+    solution = read_solution(tmp_path / "sound.frd")
+    [agreement] = validate_twin(read_inspection(tmp_path / "inspection.toml"), solution=solution).agreements
+    assert agreement.response == pytest.approx(1, abs=0.015)
+    path = cases_file(tmp_path, [solve(tmp_path, "pocket", POCKETS[:1])], POCKETS)
+    with pytest.raises(InputError, match=r"center is \[x, y, z\]"):
+        import_cases(path, tmp_path / "data")
+    path.write_text(path.read_text().replace("[0, -4]", "[0, -4, 0]"))
+    import_cases(path, tmp_path / "data")
+    [[found]] = dataset.read_parts(tmp_path / "data")[0].defects
+    assert [*found.center, *found.extent] == pytest.approx([*POCKETS[0].center, *POCKETS[0].extent], abs=1e-6)
+
+
+def test_a_laminates_cases_name_their_inserts(tmp_path):
+    """The result is the twin's own, saved as a VTK file, so that the case must come back as the twin would make it."""
+    example = registry.load("sensor", "ir").example
+    bench = dataset.Recipe("ir", 0, str(example)).bench(0)
+    twin = bench.comparison.twin
+    material = next(iter(twin.spec.insert_materials))
+    insert = twin.laminate.insert(material, 2, (20, -30), (40, 30))
+    grid = as_grid(FeMesh(twin.part.nodes, {"hexahedron": twin.part.elements}))
+    grid.point_data["U"] = twin.respond([insert]).displacement
+    grid.save(tmp_path / "insert.vtu")
+    (tmp_path / "cases.toml").write_text(
+        f"inspection = '{example}'\n[[cases]]\nresult = 'insert.vtu'\n[[cases.inserts]]\nshape = 'rectangle'\n"
+        f"center = [20, -30]\nsize = [40, 30]\nply = 2\nmaterial = '{material}'\n"
+    )
+    import_cases(tmp_path / "cases.toml", tmp_path / "data")
+    [part] = dataset.read_parts(tmp_path / "data")
+    own = bench.signal([insert])
+    assert part.defects == [[insert]] and np.corrcoef(part.signals["raw"].ravel(), own)[0, 1] > 0.9

@@ -1,6 +1,7 @@
 """Files from real preprocessors and solvers, against figures that were worked out apart from these readers."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -51,8 +52,16 @@ def test_a_step_file_in_metres_is_meshed_in_mm(real):
     assert volume(mesh) == pytest.approx(expected["volume_mm3"], rel=0.005)
     assert mesh.nodes.max(axis=0) == pytest.approx(expected["cad_box_max_mm"], abs=0.01)
     assert_is_valid(mesh, bulge=0.25)
+    assert read_mesh(real / "onshape_part.step").nodes.tolist() == mesh.nodes.tolist()
     with pytest.raises(InputError, match="limit for a mesh"):
         read_mesh(real / "onshape_part.step", element_size=0.1)
+
+
+def test_a_step_file_that_lacks_an_entity_is_refused(real, tmp_path):
+    text = (real / "onshape_part.step").read_text()
+    (tmp_path / "a.step").write_text(re.sub(r"#\d+ = ADVANCED_FACE[^;]*;", "", text, count=1))
+    with pytest.raises(InputError, match="entities that it does not define"):
+        read_mesh(tmp_path / "a.step")
 
 
 def test_ansys_displacements_are_on_their_nodes(real):

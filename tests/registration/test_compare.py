@@ -1,13 +1,19 @@
 import csv
 import json
-from dataclasses import replace
+import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from shm_core.inspection import read_inspection
-from shm_core.twin import Load, Twin, TwinSpec
+from shm_core.mapping import Status
+from shm_core.records import Part
+from shm_core.report.faces import faces_of
+from shm_core.twin import Load, Surface, Twin, TwinSpec
 from shm_core.validation import figures, summary, validate_twin
+from shm_core.validation.flat import map_to_faces, surface_strains
 from shm_dic.synthetic import write_inspection
 
 WIDTH, THICKNESS, MODULUS, FORCE = 16, 3, 70_000, 6000
@@ -76,9 +82,41 @@ def test_an_imposed_displacement_shows_no_modulus(tmp_path):
     assert "does not show the modulus" in summary(validation)
 
 
-def test_a_really_measured_aluminium_tube_has_about_its_modulus(shared):
-    inspection = read_inspection(shared / "real/beam/tube-4000/inspection.toml")
-    analysis = inspection.twin.analysis.model_copy(update={"element_size": 2.5})
-    validation = validate_twin(replace(inspection, twin=inspection.twin.model_copy(update={"analysis": analysis})))
+@pytest.mark.parametrize("force", [1000, 4000])
+def test_a_really_measured_aluminium_tube_has_its_stiffness(shared, force):
+    validation = validate_twin(read_inspection(shared / f"real/beam/tube-{force}/inspection.toml"))
+    [seen] = figures(validation)["measurements"]
+    assert seen["response"] == pytest.approx(1, abs=0.05)
+    assert seen["fields"]["v"]["mean_difference"] < 0.05
+    # With the rollers' friction and place free as well, the modulus is less certain than the stiffness.
     assert validation.modulus[0] == pytest.approx(69_000, rel=0.1)
-    assert figures(validation)["measurements"][0]["fields"]["v"]["mean_difference"] < 0.05
+
+
+def test_matchids_open_hole_plate_has_its_strain(shared, tmp_path):
+    """The inputs are those in the manual."""
+    manual = (Path(__file__).parents[2] / "docs/registration.md").read_text(encoding="utf-8")
+    for name, text in re.findall(r"```toml\n# (\w+\.toml)\n(.*?)```", manual, re.DOTALL):
+        (tmp_path / name).write_text(text)
+    shutil.copy(shared / "real/dic/matchid/defimage_0004.tiff.csv", tmp_path)
+    [seen] = figures(validate_twin(read_inspection(tmp_path / "inspection.toml")))["measurements"]
+    assert seen["response"] == pytest.approx(1, abs=0.05)
+    assert seen["fields"]["strain yy"]["predicted_rms"] == pytest.approx(1e6 * 1.5 / 150, rel=0.05)
+    assert seen["fields"]["strain yy"]["worst_difference"] < 0.05
+
+
+def test_a_tube_is_mapped_and_differentiated_all_round():
+    turn, along = np.meshgrid(np.linspace(-np.pi, np.pi, 48, endpoint=False) + 0.03, np.linspace(0, 30, 16))
+    nodes = np.column_stack([along.ravel(), 10 * np.cos(turn.ravel()), 10 * np.sin(turn.ravel())])
+    grid = np.arange(len(nodes)).reshape(turn.shape)
+    beside = np.roll(grid, -1, axis=1)
+    quads = np.stack([grid[:-1], beside[:-1], beside[1:], grid[1:]], axis=-1).reshape(-1, 4)
+    surface = Surface(Part(nodes, np.empty((0, 8), int), quads), np.zeros(len(nodes), bool))
+    turn, along = np.random.default_rng(0).uniform([-np.pi, 5], [np.pi, 25], (4000, 2)).T
+    points, faces = np.column_stack([along, 10 * np.cos(turn), 10 * np.sin(turn)]), faces_of(surface.part)
+    mapping = map_to_faces(points, surface, faces, "barycentric")
+    inside = abs(nodes[:, 0] - 15) < 9
+    assert mapping(points)[inside] == pytest.approx(nodes[inside], abs=0.1)
+    assert (mapping.status[abs(nodes[:, 0] - 15) > 14] == Status.NOT_INSPECTED).all()
+    strains = surface_strains(points, (points * [-3e-4, 1e-3, 1e-3])[None], faces)
+    assert [np.median(strain) for strain in strains.values()] == pytest.approx([1e-3, -3e-4], rel=0.01)
+    assert list(strains)[1] == "strain xx"

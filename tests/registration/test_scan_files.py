@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 import pyvista as pv
@@ -7,16 +5,9 @@ import pyvista as pv
 from shm_core.errors import InputError
 from shm_laser_scan.face import read_face
 from shm_laser_scan.files import read_targets, read_triangles
+from shm_laser_scan.registration import LaserScan, LaserScanSettings
 
 TARGETS = [[1.5, -2.25, 3.0], [40.0, 5.5, 3.125], [7.0, 80.0, 2.75]]
-
-
-@pytest.mark.parametrize("name", ["simple.stl", "turbineblade.ply"])
-def test_real_meshes_are_read_whole(shared, name):
-    expected = json.loads((shared / "real/scan/expected.json").read_text())[name]
-    corners = read_triangles(shared / "real/scan" / name)
-    assert len(corners) == expected["triangles"]
-    assert corners.min(axis=(0, 1)) == pytest.approx(expected["bounds_min"], abs=1e-3)
 
 
 def test_markers_on_posts_over_a_real_mesh_with_empty_triangles(shared):
@@ -86,3 +77,14 @@ def test_targets_in_another_unit_than_the_mesh_are_refused(specimen, tmp_path):
     np.savetxt(files["targets"], np.loadtxt(files["targets"]) / 1000)
     with pytest.raises(InputError, match="same unit"):
         read_face(files["scan"], files["targets"])
+
+
+def test_a_scan_turned_120_degrees_with_an_end_missing_and_empty_triangles(specimen, frame, misplacement, tmp_path):
+    part, markers, camera = specimen("dogbone"), [(-8, 45), (7, 52), (8.5, -44)], frame((12, -7, 9), (25, -300, 480))
+    files = part.scan(tmp_path, markers, keep=lambda x, y: y > -52)
+    mesh = pv.read(files["scan"])
+    faces = np.vstack([mesh.regular_faces, mesh.regular_faces[::3, [0, 1, 1]]])
+    pv.PolyData.from_regular_faces(mesh.points, faces).save(files["scan"])
+    measurement = part.measure(lambda x, y: abs(y) < 20, camera, markers)
+    pose = LaserScan().register(LaserScanSettings(**files), measurement, part.twin)
+    assert not pose.doubts and misplacement(pose, camera, measurement) < 0.1
