@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import least_squares
-from scipy.spatial.transform import Rotation
 
 from shm_core.imaging import Camera
 from shm_core.records import Array
@@ -78,7 +77,8 @@ class Problem:
             distance = (self.focal_length or USUAL_FOCAL_LENGTH * self.picture.diagonal) / scale
             start = Camera(np.vstack([rows, np.cross(*rows)]), target, scale, distance, self.picture.centre)
             fits.append(self._fit(start, [Matches.of_marks(points, pixels, error)]))
-        return sorted(fits, key=lambda fit: fit.cost)
+        fits.sort(key=lambda fit: fit.cost)
+        return fits[:1] if abs(fits[0].camera.axes - fits[1].camera.axes).max() < 0.03 else fits
 
     def with_edges(self, fit: Fit, marks: Matches) -> Fit:
         """Look for each edge as far off as the camera so far allows, and fit again."""
@@ -117,7 +117,9 @@ class Problem:
         diagonal = self.picture.diagonal
 
         def camera_of(step: Array) -> Camera:
-            axes = Rotation.from_rotvec(step[:3]).as_matrix() @ start.axes
+            x, y, z = step[:3] / 2  # Cayley's form of a rotation is quick, and this runs thousands of times
+            half = np.array([[1, -z, y], [z, 1, -x], [-y, x, 1]])
+            axes = np.linalg.solve(half.T, half @ start.axes)
             zoom, farther = np.exp(step[5:7].clip(-8, 8))
             # Moving the centre alone would move the whole image, which the target already does.
             target = start.target + (step[3:5] + step[7:9] * [1, -1]) @ axes[:2] * diagonal / start.scale

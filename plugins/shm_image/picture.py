@@ -39,7 +39,7 @@ class Picture:
         return ndimage.map_coordinates(image, ((pixels - self.first) / self.pitch).T[::-1], order=1, cval=np.nan).T
 
     def find_edges(self, pixels: Array, outward: Array, reaches: Array) -> Array:
-        """How far along `outward` (n, 2), within each reach, the signal falls sharply to nothing; nan if it does not."""
+        """How far along `outward` (n, 2), within each reach, the signal falls sharply to nothing; or nan."""
         step = STEP * self.pitch
         half = int(reaches.max() / step) + BLUR + FLAT
         offsets = step * np.arange(-half, half + 1)
@@ -49,7 +49,7 @@ class Picture:
         inside, outside = windows[..., :FLAT].mean(axis=2), windows[..., -FLAT:].mean(axis=2)
         is_edge = (inside > 0.5) & (outside < 0.2 * inside) & (np.ptp(windows[..., :FLAT], axis=2) < 0.4 * inside)
         is_edge &= abs(offsets) <= reaches[:, None]
-        # A pixel's signal is in proportion to how much of it the part covers, so the area under a profile is its length.
+        # A pixel's signal grows with how much of it the part covers, so a profile's area places the edge.
         covered = (windows[..., FLAT:-FLAT].mean(axis=2) - outside) / np.where(is_edge, inside - outside, 1)
         shifts = np.where(is_edge, (covered - 0.5) * (2 * BLUR + 1) * step, np.inf)
         rows, best = np.arange(len(pixels)), np.nan_to_num(abs(shifts), nan=np.inf).argmin(axis=1)

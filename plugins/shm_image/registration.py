@@ -17,7 +17,7 @@ from shm_image.settings import ImageSettings
 
 RIVAL = 9.0  # a fit whose chi-squared is within this of the best's is not ruled out
 ABSURD = 60.0  # a chi-squared that no real camera has
-LEAST_TOLERANCE = 1.5  # mm of standard deviation that the diagnosis can absorb; or else half an element
+LEAST_TOLERANCE = 1.5  # mm of standard deviation that the diagnosis can absorb; or else a third of an element
 MIN_PIXELS = 100
 _DIRECTIONS = {"up": (0, 1), "down": (0, -1), "left": (-1, 0), "right": (1, 0)}
 
@@ -30,7 +30,7 @@ class ImageRegistration:
         positions, placings = np.full((len(measurement.positions), 3), np.nan), []
         doubts: list[str] = []
         details: dict[str, float | int | str] = {}
-        tolerance, flip = max(LEAST_TOLERANCE, twin.surface.element_size / 2), [-1 if settings.mirrored else 1, 1]
+        tolerance, flip = max(LEAST_TOLERANCE, twin.surface.element_size / 3), [-1 if settings.mirrored else 1, 1]
         for back, marks in ((False, settings.marks), (True, settings.inner_marks)):
             key, own = "inner_marks" if back else "marks", measurement.positions[:, 2] == back
             if not own.any():
@@ -48,7 +48,8 @@ class ImageRegistration:
             if len(placing.samples):
                 positions[own] = placing.positions()
             if np.isfinite(positions[own, 0] + np.where(measurement.valid[own], 0, np.nan)).sum() < MIN_PIXELS:
-                raise ShmError(f"almost none of the image falls squarely on the twin's face; check the '{key}'")
+                remedy = f"check the '{key}'" if marks else f"is it this part? If so, give '{key}'"
+                raise ShmError(f"almost none of the image falls squarely on the twin's face; {remedy}")
             if (error := np.quantile(np.linalg.norm(placing.errors, axis=1), 0.95)) > tolerance:
                 faults.append(f"places are uncertain by {error:.2g} mm; give more marks, or the focal_length")
             doubts += [f"{'on the inner face, ' * back}{fault}" for fault in faults]
@@ -80,13 +81,13 @@ def _by_marks(
             f"the '{key}' show the face from behind. Rows count downward, and x runs to the left on an inner face; "
             "if the image is a mirror image, set mirrored = true"
         )
-    best, other = sorted((problem.with_edges(fit, marks) for fit in starts), key=_badness)
+    best, *others = sorted((problem.with_edges(fit, marks) for fit in starts), key=_badness)
     placing = Placing(problem, best)
     faults = list(placing.clashes())
     misses = np.linalg.norm(marks.misses(best.camera).reshape(-1, 2), axis=1)
     if misses.max() > 4.5 * error or starts[0].cost > ABSURD + 3 * len(points):
         faults.append(f"no camera fits the marks: number {misses.argmax() + 1} is {misses.max():.1f} pixels off")
-    elif _badness(other) < _badness(best) + RIVAL and placing.gap(other) > 3 * tolerance:
+    elif any(_badness(other) < _badness(best) + RIVAL and placing.gap(other) > 3 * tolerance for other in others):
         faults.append("the marks fit two different views; give more, spread over the face")
     return placing, faults
 
@@ -113,7 +114,7 @@ def _by_outline(problem: Problem, settings: ImageSettings, tolerance: float) -> 
     if not starts:
         raise ShmError("the part's outline in the image does not suit the twin and its y_axis; give four or more marks")
     least = min(fit.cost for fit, _ in starts)
-    placings = [Placing(problem, problem.with_edges(*start)) for start in starts if start[0].cost <= least + 3 * RIVAL]
+    placings = [Placing(problem, problem.with_edges(*start)) for start in starts if start[0].cost <= least + 2 * RIVAL]
     judged = [(placing, [*placing.clashes(), *placing.outline_clashes()]) for placing in placings]
     fewest = min(len(faults) for _, faults in judged)
     judged = sorted((pair for pair in judged if len(pair[1]) == fewest), key=lambda pair: _badness(pair[0].fit))

@@ -73,8 +73,8 @@ def _signed(film: Film, lock: LockIn) -> tuple[Image, float]:
     if np.isnan(lock.amplitude).all():
         raise InputError(film.path, "has no pixel with a number in every frame; choose a sound run of 'frames'")
     bad, amplitude = pixels.faulty(lock), np.nan_to_num(lock.amplitude)
-    valid, part = ~bad & ~clipped, lit(abs(amplitude)) | clipped
-    if (share := clipped.sum() / max(part.sum(), 1)) > MAX_SATURATED:
+    valid = ~bad & ~clipped
+    if clipped.any() and (share := clipped.sum() / (lit(abs(amplitude)) | clipped).sum()) > MAX_SATURATED:
         raise InputError(film.path, f"{share:.0%} of the part's pixels are saturated; shorten the exposure")
     lag = float(np.angle((amplitude[valid] ** 2).sum())) / 2
     turned = amplitude * np.exp(-1j * lag)

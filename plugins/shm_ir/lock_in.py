@@ -8,7 +8,6 @@ from shm_core.records import Array
 from shm_ir import tones
 from shm_ir.films import Film
 
-SIDE_LINES = (-3, -2, 2, 3)  # spectral lines beside the load's, each of which gives two draws of the noise
 CACHED_VALUES = 2**17
 
 
@@ -27,9 +26,7 @@ class LockIn:
 
 def lock_in(film: Film, times: Array, wave: Array, frequency: float) -> LockIn:
     """Fit a drift and the complex `wave` (frames,), whose main frequency is given, to each pixel."""
-    duration = tones.duration(times)
-    drift = tones.drift_terms(times, frequency * duration)
-    waves = [wave, *(wave * tones.tone(times, line / duration) for line in SIDE_LINES)]
+    drift, waves = tones.drift_terms(times, frequency * tones.duration(times)), tones.with_side_lines(wave, times)
     basis, factor = np.linalg.qr(np.column_stack([drift, *(part for w in waves for part in (w.real, -w.imag))]))
     first, sums, squares, lowest, highest = _accumulate(film, basis.T.astype(np.float32))
 
@@ -57,7 +54,9 @@ def _accumulate(film: Film, weights: Array) -> tuple[Array, Array, Array, Array,
             pixels = slice(offset + start, offset + start + piece.shape[1])
             if frames.start == 0:
                 first[pixels] = piece[0]
-            change = (piece - first[pixels]).astype(np.float32, copy=False)
+            change = piece.astype(first.dtype, order="C")
+            change -= first[pixels]
+            change = change.astype(np.float32, copy=False)
             sums[:, pixels] += own @ change
             squares[pixels] += np.einsum("ij,ij->j", change, change)
             np.minimum(lowest[pixels], piece.min(axis=0), out=lowest[pixels])

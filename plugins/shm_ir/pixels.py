@@ -23,7 +23,7 @@ def saturated(lock: LockIn, in_counts: bool) -> Array:
     clipped = np.zeros(varying.shape, bool)
     for extreme in (lock.highest, -lock.lowest):
         levels, counts = np.unique(extreme[varying & np.isfinite(lock.mean)], return_counts=True)
-        if len(levels) and counts[-1] > 3 + 2 * counts[-4:-1].max(initial=0):
+        if len(levels) and counts[-1] > 3 + 2 * counts[-2:-1].sum():
             clipped |= extreme == levels[-1]
     return clipped & varying & imperfect
 

@@ -34,12 +34,14 @@ def find_reference(film: Film, times: Array, frequency: float | None, log: LoadL
     elif frequency:
         _check_frequency(film, times, frequency)
     tiles = _tile_means(film)
-    if not log:
+    if log:
+        _check_follows(film, tiles, times, reference)
+    else:
         frequency = _detected(film, tiles, times, frequency)
         frequency = tones.refined(_combined(tiles, times, tones.tone(times, frequency), frequency), times, frequency)
         _check_frequency(film, times, frequency)
         reference = Reference(tones.tone(times, frequency), frequency)
-    _check_response(film, _combined(tiles, times, reference.wave, reference.frequency), times, reference)
+    _check_steady(film, _combined(tiles, times, reference.wave, reference.frequency), times, reference)
     return reference
 
 
@@ -128,16 +130,20 @@ def _recorded(log: LoadLog, times: Array) -> Reference:
     return Reference((at(times) - middle + 1j * quadrature) / half, frequency, (middle - half, middle + half))
 
 
-def _check_response(film: Film, series: Array, times: Array, reference: Reference) -> None:
-    """That the film follows the wave, and in the same way from start to end."""
+def _check_follows(film: Film, tiles: Array, times: Array, reference: Reference) -> None:
+    drift = tones.drift_terms(times, reference.frequency * tones.duration(times))
+    own, *beside = (
+        (abs(tones.fit_wave(tiles, wave, drift)[0]) ** 2).sum() for wave in tones.with_side_lines(reference.wave, times)
+    )
+    if own <= PROMINENT / 2 * np.median(beside):
+        raise InputError(film.path, "no load cycle found that follows the 'load_signal'")
+
+
+def _check_steady(film: Film, series: Array, times: Array, reference: Reference) -> None:
+    """That the film follows the wave in the same way from start to end."""
     wave, cycles = reference.wave, reference.frequency * tones.duration(times)
     whole, left = tones.fit_wave(series, wave, tones.drift_terms(times, cycles))
     swing = (whole * wave).real
-    if reference.extremes:
-        lines, power = tones.spectrum(left[:, None], times)
-        near = np.argsort(abs(lines - reference.frequency))[: 2 * tones.NEIGHBOURS]
-        if tones.spectrum(swing[:, None], times)[1].max() <= PROMINENT * np.median(power[near]):
-            raise InputError(film.path, "no load cycle found that follows the 'load_signal'")
     pieces = np.array_split(np.arange(len(times)), int(np.clip(cycles // 2, 2, 12)))
     excess = 0.0
     for piece in pieces:

@@ -21,6 +21,11 @@ def tone(times: Array, frequency: float) -> Array:
     return np.exp(2j * np.pi * frequency * times)
 
 
+def with_side_lines(wave: Array, times: Array) -> list[Array]:
+    """The wave, and copies a few spectral lines away, at which there is only noise."""
+    return [wave * tone(times, line / duration(times)) for line in (0, -3, -2, 2, 3)]
+
+
 def fit_wave(series: Array, wave: Array, drift: Array) -> tuple[Array, Array]:
     """The complex c for which Re(c·wave) and a drift come closest to each series (n, …), and what they leave."""
     design = np.column_stack([drift, wave.real, -wave.imag])

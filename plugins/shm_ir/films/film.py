@@ -14,7 +14,7 @@ from shm_core.records import Array
 
 MAX_FRAMES = 100_000
 MAX_PIXELS = 2048 * 2048
-BLOCK_VALUES = 2**23
+BLOCK_VALUES = 16_000_000
 
 Slabs = Callable[[int], Iterator[Array]]  # a stored array in pieces of about so many steps along its first axis
 
