@@ -67,7 +67,7 @@ def survey(inspection: Inspection) -> tuple[Twin, list[Survey]]:
     """The twin, and each measurement in its frame."""
     measurements, twin = measure(inspection), build_twin(inspection)
     poses = register(inspection, measurements, twin)
-    return twin, [
+    surveys = [
         Survey(
             source.sensor,
             source.load.model_dump(exclude_none=True),
@@ -77,6 +77,7 @@ def survey(inspection: Inspection) -> tuple[Twin, list[Survey]]:
         )
         for source, seen, pose in zip(inspection.sources, measurements, poses)
     ]
+    return twin.seen_at(np.vstack([s.measurement.positions[s.measurement.valid] for s in surveys])), surveys
 
 
 def compare(twin: Twin, surveys: Sequence[Survey], baseline: Result | None = None) -> Comparison:
@@ -165,6 +166,7 @@ def _check_units(sensor: str, measurement: Measurement, twin: Twin) -> None:
         raise ShmError(
             f"the {sensor} points span {span:.3g} mm and the part {size:.3g} mm; "
             f"if the files are in metres, inches or pixels, say so in [sensor.{sensor}]"
+            + (f"; the mesh was taken to be in {twin.model.unit}, and [geometry] takes a unit" if twin.model else "")
         )
 
 

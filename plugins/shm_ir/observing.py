@@ -25,7 +25,9 @@ def stress_weights(material: Material | Orthotropic, channel: Channel, quality: 
     """(2,): the reading for one MPa along each of the material's axes."""
     if channel == STRESS:
         return np.ones(2)
-    if "thermoelastic_constant" in quality and isinstance(material, Material):
+    if "thermoelastic_constant" in quality:
+        if not isinstance(material, Material):
+            raise ShmError("one thermoelastic constant does not describe a ply; give alpha1 and alpha2 in the twin")
         constants = np.full(2, float(quality["thermoelastic_constant"]))
     elif None in material.expansions or not material.density or not material.specific_heat:
         own = "alpha" if isinstance(material, Material) else "alpha1, alpha2"

@@ -78,7 +78,7 @@ def _noun(verification: Verification) -> str:
 
 
 def _place(point: Sequence[float] | Array) -> str:
-    return f"x = {point[0]:.1f} mm, y = {point[1]:.1f} mm"
+    return f"x = {point[0]:.1f} mm, y = {point[1]:.1f} mm" + f", z = {point[2]:.1f} mm" * bool(abs(point[2]) > 0.05)
 
 
 def _peak_stress(twin: Twin, response: Response) -> float:

@@ -62,7 +62,7 @@ def draw_inserts(laminate: Laminate, rng: np.random.Generator) -> list[Defect]:
     """Up to six that keep apart, and off the holes. Most follow the cells, as the published ones do."""
     lattice, placed, inserts = laminate.lattice, list[tuple[Array, Array]](), []
     counts = np.array(lattice.solid.shape)
-    for _ in range(rng.choice([3, 12, 40])):
+    for _ in range(rng.choice([4, 25, 60])):
         sides = np.minimum(rng.integers(3, 14, 2), counts - 4)
         low = rng.integers(1, counts - sides)
         ply = int(rng.choice(list(laminate.layup.plies)))

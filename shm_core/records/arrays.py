@@ -13,9 +13,10 @@ def transform(matrix: Array, points: Array) -> Array:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
-def tangent_axes(normals: Array) -> Array:
-    """Right-handed rows (across, along, normal) for unit normals (…, 3); `along` is as near to y as it can be."""
-    reference = np.where(abs(normals[..., 1:2]) < 0.9, [0.0, 1.0, 0.0], [0.0, 0.0, 1.0])
-    across = np.cross(reference, normals)
+def tangent_axes(normals: Array, along: Array | None = None) -> Array:
+    """Right-handed rows (across, along, normal) for unit normals (…, 3); the second is nearest `along`, or y."""
+    if along is None:
+        along = np.where(abs(normals[..., 1:2]) < 0.9, [0.0, 1.0, 0.0], [0.0, 0.0, 1.0])
+    across = np.cross(along, normals)
     across /= np.linalg.norm(across, axis=-1, keepdims=True)
     return np.stack([across, np.cross(normals, across), normals], axis=-2)

@@ -12,8 +12,8 @@ Triple = tuple[float, float, float]
 
 
 @lru_cache(maxsize=64)
-def _axes(*normal: float) -> Array:
-    axes = tangent_axes(np.array(normal))
+def _axes(*vectors: float) -> Array:
+    axes = tangent_axes(*np.reshape(vectors, (-1, 3)))
     axes.flags.writeable = False
     return axes
 
@@ -30,11 +30,12 @@ class Defect:
     material: str | None = None  # None is a void
     curvature: float = 0.0  # of the face along the first of `axes`: one over its radius, and negative if it is hollow
     ply: int | None = None  # the one that it replaces, in a laminate
+    along: Triple | None = None  # the direction of the second of `axes`, where that is not as near to y as it can be
 
     @property
     def axes(self) -> Array:
         """Rows across, along and normal: x, y and z on a flat face."""
-        return _axes(*self.normal)
+        return _axes(*self.normal, *(self.along or ()))
 
     @property
     def center(self) -> Array:

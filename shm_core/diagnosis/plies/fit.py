@@ -10,11 +10,15 @@ from scipy.special import logsumexp
 from shm_core.diagnosis.compare import Comparison, Match
 from shm_core.diagnosis.plies.outlines import Edges, Guess
 from shm_core.records import Array
+from shm_core.twin.laminate.green import PERIOD
 from shm_core.twin.laminate.inserts import MAX_CELLS, MAX_SIDE
+from shm_core.twin.laminate.lattice import unroll
 from shm_core.twin.laminate.panel import Laminate
 
 STRENGTH_ERROR = 0.03  # of an insert's whole signal: its modulus and the ply's thickness are not exact
 MAX_MOVES = 8
+LEAPS = np.array([2, -2, 3, -3, 4, -4, 6, -6])  # cells
+FADE = 10  # cells, over which a sketch gives way to the anchor
 STEPS = np.linspace(-1, 1, 13)  # of each edge, in cells
 SMALLEST_SIDE = 1  # cell
 
@@ -30,29 +34,48 @@ class Fitted:
 class Fitter:
     """Fits one insert to a residual (n,), under the noise and nuisance of `match`.
 
-    `gains` (n,) scale a signal as the calibration scales the intact readings. `temper` divides every χ².
+    `gains` (n,) scale a signal as the calibration scales the intact readings.
     """
 
     def __init__(self, comparison: Comparison, laminate: Laminate, match: Match, residual: Array, gains: Array) -> None:
         self.comparison, self.laminate, self.residual, self.gains = comparison, laminate, residual, gains
-        self.temper = 1.0
-        self._background: Array | None = None
-        self._signals: dict[Guess, Array] = {}
+        positions = np.vstack(
+            [view.observation.positions.repeat(c, axis=0) for view, (_, c) in zip(comparison.views, comparison.shapes)]
+        )
+        self._places = unroll(positions, laminate.lattice.curvature)
+        self._anchor: Guess | None = None
         self.weigh_by(match)
 
-    def weigh_by(self, match: Match) -> None:
-        self.match = match
+    def weigh_by(self, match: Match, temper: float = 1.0) -> None:
+        """`temper` divides every χ²."""
+        self.match, self.temper = match, temper
         self._white = match.noise.whiten(self.residual[None])[0]
 
-    def echo_from(self, guess: Guess) -> None:
-        """Take the edges' echo from one guess: all that fit well have nearly the same."""
-        self._background = self.laminate.signals([guess.defect(self.laminate)])[1][0]
-        self._signals.clear()
+    def anchor(self, guess: Guess) -> None:
+        """Solve one guess on the real panel. Others near it differ as they would on an endless one, which is quick."""
+        if guess == self._anchor:
+            return
+        self._anchor, defect, laminate = guess, guess.defect(self.laminate), self.laminate
+        (center, size), cell = laminate.unrolled(defect), laminate.lattice.size
+        offsets = abs(self._places - center) / cell
+        self._fade = ((PERIOD / 2 - 3 - offsets) / FADE).clip(0, 1).prod(axis=1)
+        self._middle = np.array(guess.middle)
+        self._echo = laminate.signals([defect])[1][0]
+        self._sketch, whole = self._sketches([guess])[0], laminate.signals([defect], self._echo)[0]
+        self._rest = self.gains * self.comparison.read(whole)[0] - self._sketch
+        self._far = self._sketch * (offsets > size / cell / 2 + 3).any(axis=1) + 1e-9 * self._sketch
+        self._signals = {guess: self._sketch + self._rest}
+
+    def _sketches(self, guesses: Sequence[Guess]) -> Array:
+        defects = [guess.defect(self.laminate) for guess in guesses]
+        return self._fade * self.gains * self.comparison.read(self.laminate.sketches(defects, self._echo, self._middle))
 
     def signals(self, guesses: Sequence[Guess]) -> Array:
         if new := [guess for guess in dict.fromkeys(guesses) if guess not in self._signals]:
-            changes = self.laminate.signals([guess.defect(self.laminate) for guess in new], self._background)[0]
-            self._signals.update(zip(new, self.gains * self.comparison.read(changes)))
+            sketches = self._sketches(new)
+            # What the sketches lack is far from the insert, and goes with its strength.
+            strengths = sketches @ self._far / (self._sketch @ self._far + 1e-300)
+            self._signals.update(zip(new, sketches + np.outer(strengths, self._rest)))
         return np.array([self._signals[guess] for guess in guesses])
 
     def _products(self, signals: Array) -> tuple[Array, Array]:
@@ -77,6 +100,11 @@ class Fitter:
             if base in visited:
                 break
         return fitted
+
+    def leaps(self, guess: Guess) -> list[Guess]:
+        """With each edge in turn several cells away. An edge has a signal of its own, so halfway there is no better."""
+        moves = np.kron(np.eye(4), LEAPS[:, None])
+        return [replace(guess, edges=self.allowed(np.round(guess.edges) + move)) for move in moves]
 
     def allowed(self, edges: Array) -> Edges:
         """Inside the panel, and neither too small nor too large for its cells."""

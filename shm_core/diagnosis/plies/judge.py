@@ -27,8 +27,8 @@ def find_inserts(
             for defect, region in zip(defects, proposed)
         ]
     earlier = [Guess.of(defect, laminate) for defect in known if defect.ply in laminate.layup.plies]
-    leads = [Lead(laminate.layup.skin_of(guess.ply), (guess.edges,), "history") for guess in earlier]
-    leads += [Lead(laminate.layup.skin_of(own.guess.ply), (own.guess.edges,), "model") for own in proposed]
+    leads = [Lead(guess.middle, guess, "history") for guess in earlier]
+    leads += [Lead(own.guess.middle, own.guess, "model") for own in proposed]
     search.run(leads)
     verification = search.outcome()
     placing = scan.comparison.views[0].pose.shift_error

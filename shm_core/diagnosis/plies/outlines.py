@@ -11,7 +11,9 @@ from shm_core.records import Array, DamageMap, Defect
 from shm_core.twin.laminate.panel import Laminate
 
 Edges = tuple[float, float, float, float]  # the low and high line of the lattice across, then along
-REACH = 20  # cells from a peak, within which an outline is looked for
+REACH = 17  # cells from a peak, within which an outline is looked for
+_SIDES = np.arange(2 * REACH + 1)
+AREAS = np.outer(_SIDES, _SIDES)
 LEAST_CELLS = 4  # of a region in a model's map
 MAX_REGIONS = 8
 
@@ -39,13 +41,17 @@ class Guess:
         )
         return laminate.insert(self.material, self.ply, bounds.mean(axis=1), np.ptp(bounds, axis=1), self.outline)
 
+    @property
+    def middle(self) -> tuple[int, int]:
+        return int(sum(self.edges[:2]) / 2), int(sum(self.edges[2:]) / 2)
+
     def around(self, margin: int) -> tuple[slice, slice]:
         left, right, low, high = np.round(self.edges).astype(int)
         return slice(max(left - margin, 0), right + margin), slice(max(low - margin, 0), high + margin)
 
 
-def best_rectangle(field: Array, peak: tuple[int, int]) -> Edges:
-    """Of the rectangles that hold a cell, the one whose sum of `field` (i, j) is largest for its area."""
+def best_rectangle(field: Array, peak: tuple[int, int], norms: Array = AREAS) -> Edges:
+    """Of the rectangles that hold a cell, the one whose sum of `field` (i, j) is largest for its `norms` (w, h)."""
     table = np.pad(field.astype(float).cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
     lines = [
         np.arange(low, high + 1)
@@ -54,9 +60,24 @@ def best_rectangle(field: Array, peak: tuple[int, int]) -> Edges:
     ]
     left, right, low, high = np.ix_(*lines)
     sums = table[right, high] - table[left, high] - table[right, low] + table[left, low]
-    best = np.unravel_index((sums / np.sqrt((right - left) * (high - low))).argmax(), sums.shape)
+    best = np.unravel_index((sums / np.sqrt(norms[right - left, high - low])).argmax(), sums.shape)
     a, b, c, d = (float(own[index]) for own, index in zip(lines, best))
     return a, b, c, d
+
+
+def rectangle_norms(scan: PlyScan) -> Array:
+    """(kinds, w, h): the squared signal of a rectangle, from how one cell's signal correlates with its neighbours'."""
+    laminate = scan.laminate
+    room = ndimage.distance_transform_edt(np.pad(scan.seen, 1))[1:-1, 1:-1]
+    i, j = map(int, ndimage.maximum_position(room))
+    cells = [Guess(kind.material, kind.middle, (i, i + 1, j, j + 1)).defect(laminate) for kind in scan.kinds]
+    signals = scan.comparison.read(laminate.signals(cells)[0])
+    kernels = np.einsum("kkij->kij", scan.correlations(scan.match.nuisance.without_free_modes(signals)))
+    across, along = (
+        (_SIDES[:, None] - abs(np.arange(count) - at)).clip(0) for at, count in zip((i, j), scan.seen.shape)
+    )
+    norms = across @ kernels @ along.T
+    return np.maximum(norms, 0.05 * AREAS * abs(kernels[:, i, j, None, None]) + 1e-300)
 
 
 @dataclass(frozen=True)

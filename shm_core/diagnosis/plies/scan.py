@@ -29,6 +29,10 @@ class Kind:
     material: str
     plies: tuple[int, ...]
 
+    @property
+    def middle(self) -> int:
+        return self.plies[len(self.plies) // 2]
+
 
 def kinds_of(laminate: Laminate) -> list[Kind]:
     layup, groups = laminate.layup, dict[tuple[object, ...], list[int]]()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -10,9 +11,10 @@ from shm_core.diagnosis.candidates import Source
 from shm_core.diagnosis.compare import Match
 from shm_core.diagnosis.fit import Fit
 from shm_core.diagnosis.noise import join
+from shm_core.diagnosis.plies import naming
 from shm_core.diagnosis.plies.fit import Fitted, Fitter
-from shm_core.diagnosis.plies.outlines import Edges, Guess, best_rectangle, ranked
-from shm_core.diagnosis.plies.scan import SIDES, PlyScan
+from shm_core.diagnosis.plies.outlines import Guess, best_rectangle, rectangle_norms
+from shm_core.diagnosis.plies.scan import SIDES, Kind, PlyScan
 from shm_core.diagnosis.verify import Verification
 from shm_core.records import Array, Defect
 
@@ -21,18 +23,17 @@ DETECTION, FAINT = 38.0, 33.0
 NEEDED: dict[Source, float] = {"scan": DETECTION, "model": 30.0, "history": 9.0}
 WORTH_A_FIT = 4.4  # the scan's standard score
 MODEL_ERROR = 0.08  # of an insert's signal: what the twin may get wrong near it, and so no sign of another
-SHAPE_ERROR, ERROR_MODES = 0.015, 20  # the least error of a signal's shape, and about how many ways it can err
-RIVALS, RIVAL_GAP = 3, 30.0  # how many other plies get an outline of their own, and from how far behind
-ODDS_AGAINST_ROUND = 6.0
+NEIGHBOURHOOD = 6  # cells
+CLEAR = 400.0  # an insert that saves this much has plain edges
 MAX_INSERTS, MAX_SEARCHES = 12, 16
 
 
 @dataclass(frozen=True)
 class Lead:
-    """A place worth a look: a skin, and one or more outlines to start from."""
+    """A place worth a look: a cell of a skin, and a guess at what lies there."""
 
-    skin: int
-    outlines: tuple[Edges, ...]
+    cell: tuple[int, int]
+    guess: Guess
     source: Source = "scan"
 
 
@@ -64,16 +65,17 @@ class Search:
 
     def run(self, leads: Sequence[Lead]) -> None:
         for lead in leads:
-            if not self.tried[lead.skin][Guess(None, 0, lead.outlines[0]).around(0)].all():
+            if not self.tried[self._skin(lead.guess)][lead.cell]:
                 self._add(lead)
         for _ in range(MAX_SEARCHES):
-            if len(self.inserts) >= MAX_INSERTS or not (lead_found := self._next_lead()):
+            if len(self.inserts) >= MAX_INSERTS or not (found := self._next_lead()):
                 break
-            self._add(lead_found)
-        if len(self.inserts) > 1:  # the first were fitted beside the signal of the later ones
-            for insert in list(self.inserts):
-                self._hold([other for other in self.inserts if other is not insert])
-                self._add(Lead(self._skin(insert.fitted.guess), (insert.fitted.guess.edges,), insert.source))
+            beside = [own for own in self.inserts if _near(own.fitted.guess, found.cell)]
+            if not (beside and self._mend(beside[0], found.guess)):
+                self._add(found)
+        for insert in list(self.inserts):  # a faint one's outline is unsure, and others' signals were in the way
+            if len(self.inserts) > 1 or insert.gain < CLEAR:
+                self._mend(insert, None)
 
     def outcome(self) -> Verification:
         scores = self.scan.per_site(self._scores()[0])
@@ -121,70 +123,71 @@ class Search:
         if scores.max() < WORTH_A_FIT:
             return None
         size, kind, i, j = map(int, np.unravel_index(scores.argmax(), scores.shape))
-        skin, half = self.scan.kinds[kind].skin, SIDES[size] // 2
-        self.tried[skin][Guess(None, 0, (i, i + 1, j, j + 1)).around(half + 1)] = True
+        own = self.scan.kinds[kind]
+        self.tried[own.skin][Guess(None, 0, (i, i + 1, j, j + 1)).around(SIDES[size] // 2 + 1)] = True
+        return Lead((i, j), Guess(own.material, own.middle, best_rectangle(correlations[kind], (i, j))))
+
+    @cached_property
+    def _norms(self) -> Array:
+        return rectangle_norms(self.scan)
+
+    def _guesses(self, lead: Lead, kinds: Sequence[Kind]) -> list[Guess]:
+        """Each kind with its own best outline, and the lead's guess."""
         # Weighted evenly, a strong signal shows its outline better than under a noise that it has itself inflated.
-        plain = self.scan.correlations(self.match.left[None])[0]
-        return Lead(skin, tuple({best_rectangle(field[kind], (i, j)): 0 for field in (plain, correlations)}))
+        plain = zip(self.scan.kinds, self.scan.correlations(self.match.left[None])[0], self._norms)
+        materials = [lead.guess.material] if lead.guess.material else self.laminate.spec.insert_materials
+        return [replace(lead.guess, material=material) for material in materials] + [
+            Guess(kind.material, kind.middle, best_rectangle(field, lead.cell, norms))
+            for kind, field, norms in plain
+            if kind in kinds
+        ]
+
+    def _fitter(self) -> Fitter:
+        return Fitter(self.comparison, self.laminate, self.match, self.residual - self._signal(), self._gains())
+
+    def _kinds(self, guess: Guess) -> list[Kind]:
+        return [kind for kind in self.scan.kinds if kind.skin == self._skin(guess) or not self.both_faces]
+
+    def _settle(self, fitter: Fitter, start: Guess, source: Source) -> Insert:
+        held = self._signal()
+        best, plies = naming.settle(fitter, start, self._kinds(start), lambda signal: self._matched(held + signal))
+        fitter.weigh_by(self.match)
+        self.tried[self._skin(best.guess)][best.guess.around(0)] = True
+        return Insert(best, plies, -float(fitter.deviances([best.guess])[0]), source, fitter.signals([best.guess])[0])
 
     def _add(self, lead: Lead) -> None:
-        held, before = self._signal(), self.match
-        fitter = Fitter(self.comparison, self.laminate, before, self.residual - held, self._gains())
-        kinds = [kind for kind in self.scan.kinds if kind.skin == lead.skin or not self.both_faces]
-        outlines = [fitter.allowed(np.round(edges)) for edges in lead.outlines]
-        starts = [Guess(kind.material, kind.plies[len(kind.plies) // 2], outlines[0]) for kind in kinds]
-        start = starts[fitter.deviances(starts, 0.3).argmin()]
-        starts = [replace(start, edges=edges) for edges in outlines]
-        start = starts[fitter.deviances(starts, 0.3).argmin()]
-        self.tried[lead.skin][start.around(0)] = True
-        if -fitter.deviances([start], 0.3)[0] < NEEDED[lead.source] / 2:
+        fitter = self._fitter()
+        start = naming.first_guess(fitter, self._guesses(lead, self._kinds(lead.guess)))
+        beside = sum(own.gain for own in self.inserts if _near(own.fitted.guess, start.middle))
+        needed = NEEDED[lead.source] + MODEL_ERROR**2 * beside
+        self.tried[self._skin(start)][start.around(0)] = True
+        if -fitter.deviances([start], naming.ROUGH)[0] < needed / 2:
             return
-        fitter.echo_from(start)
-        fits = [fitter.refine(start)]
-        rivals = [(kind.material, ply) for kind in kinds for ply in kind.plies]
-        for _ in range(3):
-            signal = fitter.signals([fits[0].guess])[0]
-            fitter.weigh_by(after := self._matched(held + signal))
-            fitter.temper = self._temper(fitter, fits[0].guess)
-            best, fits = fits[0].guess, self._contest(fitter, fits[0].guess, rivals)
-            rivals = [(fitted.guess.material or "", fitted.guess.ply) for fitted in fits]
-            if fits[0].guess.ply == best.ply and np.allclose(fits[0].guess.edges, best.edges, atol=0.3):
-                break
-        signal, temper = fitter.signals([fits[0].guess])[0], fitter.temper
-        after, fitter.temper = self._matched(held + signal), 1.0
-        fitter.weigh_by(before)
-        gain = -float(fitter.deviances([fits[0].guess])[0])
-        self.tried[self._skin(fits[0].guess)][fits[0].guess.around(1)] = True
-        if gain > NEEDED[lead.source]:
-            plies: dict[int, float] = {}
-            for fitted in fits:
-                weight = np.exp((fits[0].evidence - fitted.evidence) / 2)
-                plies[fitted.guess.ply] = max(plies.get(fitted.guess.ply, 0), float(weight))
-            self.inserts.append(Insert(fits[0], ranked(plies), gain, lead.source, signal))
-            self.match = after
-        elif gain > FAINT:
-            self.faint.append(fits[0].guess.defect(self.laminate))
+        insert = self._settle(fitter, start, lead.source)
+        if insert.gain > needed:
+            self._hold([*self.inserts, insert])
+        elif insert.gain > FAINT and not beside:
+            self.faint.append(insert.fitted.guess.defect(self.laminate))
 
-    def _temper(self, fitter: Fitter, guess: Guess) -> float:
-        """How far χ² overstates a difference between two guesses, given that the twin is not exact."""
-        white = fitter.match.noise.whiten(fitter.signals([guess]))[0]
-        near = white**2 > 1
-        excess = (fitter.match.white[near] ** 2).sum() - near.sum() - 2 * np.sqrt(2 * near.sum())
-        return float(1 + max(excess, SHAPE_ERROR**2 * (white**2).sum()) / ERROR_MODES)
+    def _mend(self, insert: Insert, extra: Guess | None) -> bool:
+        """Fit a held insert afresh, from outlines far from its own or that take in `extra`. True if it changes."""
+        held, match, old = self.inserts, self.match, insert.fitted.guess
+        self._hold([other for other in held if other is not insert])
+        fitter = self._fitter()
+        guesses = [old, *fitter.leaps(old)] if extra or insert.gain < CLEAR else [old]
+        if extra:
+            bounds = np.array([old.edges, extra.edges])
+            guesses.append(replace(old, edges=tuple(np.where([1, 0, 1, 0], bounds.min(axis=0), bounds.max(axis=0)))))
+        start = naming.first_guess(fitter, guesses)
+        if start.around(0) != old.around(0) or not extra and len(held) > 1:
+            new = self._settle(fitter, start, insert.source)
+            fitter.anchor(old)
+            if new.gain > -fitter.deviances([old])[0] - (not extra):
+                self._hold([*self.inserts, new] if new.gain > NEEDED[new.source] else self.inserts)
+                return True
+        self.inserts, self.match = held, match
+        return False
 
-    def _contest(self, fitter: Fitter, best: Guess, rivals: Sequence[tuple[str, int]]) -> list[Fitted]:
-        """Every rival at the best outline, and the closest with their own; the likeliest first."""
-        edges = fitter.allowed(np.round(best.edges)) if best.outline == "rectangle" else best.edges
-        # An insert that would have to be of a negative size is no rival.
-        guesses = [Guess(material, ply, edges, best.outline) for material, ply in rivals]
-        deviances = fitter.deviances(guesses, 0.06)
-        order = [n for n in deviances.argsort() if deviances[n] < deviances.min() + RIVAL_GAP][: 1 + RIVALS]
-        chosen = dict.fromkeys([*(guesses[n] for n in order), replace(best, edges=edges)])
-        fits = sorted(map(fitter.refine, chosen), key=lambda fitted: fitted.evidence)
-        if best.outline == "rectangle":
-            middle, half = np.reshape(fits[0].guess.edges, (2, 2)).mean(axis=1), np.diff(fits[0].guess.edges)[::2] / 2
-            bounds = middle[:, None] + np.outer(half, [-1, 1]) * np.sqrt(4 / np.pi)
-            rounded = replace(fits[0].guess, edges=tuple(bounds.ravel().tolist()), outline="circle")
-            if half.prod() < 120 and fitter.deviances([rounded])[0] + ODDS_AGAINST_ROUND < fits[0].deviance:
-                return self._contest(fitter, fitter.refine(rounded).guess, rivals)
-        return fits
+
+def _near(guess: Guess, cell: tuple[int, int]) -> bool:
+    return all(span.start <= at < span.stop for span, at in zip(guess.around(NEIGHBOURHOOD), cell))

@@ -6,10 +6,10 @@ cannot show is local, and is added from the endless panel.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from shm_core.records import Array
 from shm_core.twin.laminate import green
@@ -20,7 +20,8 @@ from shm_core.twin.laminate.layup import Layup
 from shm_core.twin.materials import Material, Orthotropic
 from shm_core.twin.solver import Unstable
 
-MAX_SIDE, MAX_CELLS = green.PERIOD // 2, 640  # of one insert; the cost grows with the cube of its cells
+MAX_SIDE, MAX_CELLS = green.PERIOD // 2, 450  # of one insert; the cost grows with the cube of its cells
+KEPT_SYSTEMS = 20
 MARGIN = 10  # cells, within which the local part of the response dies out
 
 
@@ -40,7 +41,22 @@ class Effect:
 
     forces: Array  # on the twin
     detail: Array  # displacements to add to the twin's response to those
-    endless: Array  # the endless panel's response to those, near the insert: the twin's differs by its edges' echo
+    endless: Array  # the endless panel's response to those, over one period: the twin's differs by its edges' echo
+
+
+@dataclass(frozen=True)
+class _Solution:
+    corner: Array  # of the patch, on the lattice
+    nodes: Array  # (n, 2) from that corner
+    unknowns: Array  # (cells, 24)
+    before: Array  # (cells, 24): the ply's displacements without the insert
+    forces: Array  # (6n,) on the ply, which stand for the insert
+
+    def gridded(self, values: Array) -> Array:
+        """(6n,) to (6, i, j)."""
+        grid = np.zeros((6, *self.nodes.max(axis=0) + 1))
+        grid[:, *self.nodes.T] = values.reshape(-1, 6).T
+        return grid
 
 
 class Inserts:
@@ -48,8 +64,8 @@ class Inserts:
         self.lattice, self.layup, self.materials = lattice, layup, materials
         self._square = lattice.size * (CORNERS[None] - 0.5)
         self._stacks = stacks(layup, self._square, lattice.curvature)
-        self.change = lru_cache(None)(self._change)
-        self._system = lru_cache(12)(self._factorise)
+        self._changes: dict[tuple[int, str], tuple[Array, Array]] = {}
+        self._systems: dict[tuple[int, str, bytes], tuple[Array, Array, tuple[Array, Array]]] = {}
 
     @cached_property
     def _fine(self) -> Green:
@@ -60,54 +76,71 @@ class Inserts:
     def _coarse(self) -> Green:
         return Green(np.array([stack.stiffness[0] for stack in self._stacks]), range(len(self.layup.levels)))
 
-    def _change(self, ply: int, material: str) -> tuple[Array, Array]:
+    def change(self, ply: int, material: str) -> tuple[Array, Array]:
         """What the insert adds to a ply element's stiffness, and that element's displacements from the skin's."""
-        index, section = self.layup.plies[ply], self.layup.section_of(ply)
-        stack, within = self._stacks[section], index - self.layup.sections[section][0]
-        insert = replace(self.layup.laminae[index], material=self.materials[material], angle=0.0)
-        added = lamina_stiffness(insert, self._square, self.lattice.curvature)[0] - stack.laminae[within, 0]
-        return added, stack.shapes[within, 0]
+        if (ply, material) not in self._changes:
+            index, section = self.layup.plies[ply], self.layup.section_of(ply)
+            stack, within = self._stacks[section], index - self.layup.sections[section][0]
+            insert = replace(self.layup.laminae[index], material=self.materials[material], angle=0.0)
+            added = lamina_stiffness(insert, self._square, self.lattice.curvature)[0] - stack.laminae[within, 0]
+            self._changes[ply, material] = added, stack.shapes[within, 0]
+        return self._changes[ply, material]
 
-    def _factorise(self, ply: int, material: str, pattern: bytes) -> tuple[Array, Array, Array, tuple[Array, Array]]:
-        """For cells at (i, j) from a corner with their shares: the nodes, each cell's unknowns, G and I + ΔK·G."""
+    def _factorise(self, ply: int, material: str, pattern: bytes) -> tuple[Array, Array, tuple[Array, Array]]:
+        """For cells at (i, j) from a corner with their shares: the nodes, each cell's unknowns, and I + ΔK·G."""
         table = np.frombuffer(pattern).reshape(-1, 3)
         corners = (table[:, None, :2].astype(int) + CORNERS) @ [MAX_SIDE + 1, 1]
         keys, corners = np.unique(corners, return_inverse=True)
-        nodes = np.column_stack(np.divmod(keys, MAX_SIDE + 1))
+        nodes, size = np.column_stack(np.divmod(keys, MAX_SIDE + 1)), 6 * len(keys)
         unknowns = (6 * corners[:, None, :, None] + np.arange(6).reshape(2, 1, 3)).reshape(-1, 24)
-        rows, columns = np.broadcast_arrays(unknowns[:, :, None], unknowns[:, None])
         entries = table[:, 2, None, None] * self.change(ply, material)[0]
-        added = sparse.coo_array((entries.ravel(), (rows.ravel(), columns.ravel()))).tobsr((6, 6))
-        flexibility = self._fine.flexibility(self.layup.plies[ply], nodes)
-        system = added @ flexibility
-        system.flat[:: len(system) + 1] += 1
-        return nodes, unknowns, flexibility, linalg.lu_factor(system.T, overwrite_a=True, check_finite=False)
+        places = size * unknowns[:, :, None] + unknowns[:, None]
+        system = np.bincount(places.ravel(), entries.ravel(), size**2).reshape(size, size)
+        flexibility, band = self._fine.flexibility(self.layup.plies[ply], nodes), int(np.ptp(unknowns, axis=1).max())
+        for start in range(0, size, 48):  # ΔK is banded, and dense products are far quicker than sparse ones
+            rows, columns = slice(start, start + 48), slice(max(start - band, 0), start + 48 + band)
+            system[rows] = system[rows, columns] @ flexibility[columns]
+        system.flat[:: size + 1] += 1
+        return nodes, unknowns, linalg.lu_factor(system.T, overwrite_a=True, check_finite=False)
 
-    def effect(self, patch: Patch, background: Array) -> Effect:
-        """Where the panel would otherwise have the `background` displacements (columns, levels, 3)."""
-        lattice, section = self.lattice, self.layup.section_of(patch.ply)
+    def _solve(self, patch: Patch, background: Array) -> "_Solution":
+        lattice = self.lattice
         corner = lattice.cells[patch.cells].min(axis=0)
         cells = lattice.cells[patch.cells] - corner
         if cells.max() >= MAX_SIDE or len(cells) > MAX_CELLS:
             raise Unstable("the insert is too large for the twin's cells; raise [analysis] element_size")
         added, shapes = self.change(patch.ply, patch.material)
-        pattern = np.column_stack([cells, patch.shares.round(6)]).tobytes()
-        nodes, unknowns, flexibility, factor = self._system(patch.ply, patch.material, pattern)
-        own = self._as_if_square(background, patch.cells, section) @ shapes.T
+        # An insert's equations do not depend on its place, and a fit tries the same ones many times.
+        key = (patch.ply, patch.material, np.column_stack([cells, patch.shares.round(6)]).tobytes())
+        nodes, unknowns, factor = self._systems[key] = self._systems.pop(key, None) or self._factorise(*key)
+        if len(self._systems) > KEPT_SYSTEMS:
+            del self._systems[next(iter(self._systems))]
+        own = self._as_if_square(background, patch.cells, self.layup.section_of(patch.ply)) @ shapes.T
         intact = np.bincount(unknowns.ravel(), (-patch.shares[:, None] * own @ added).ravel())
-        forces = linalg.lu_solve(factor, intact, trans=1, check_finite=False)
-        on_skin = -patch.shares[:, None] * (own + (flexibility @ forces)[unknowns]) @ added @ shapes
-        extent = cells.max(axis=0) + 2
-        on_ply, on_twin = np.zeros((2, 6, *extent))
-        on_ply[:, *nodes.T] = forces.reshape(-1, 6).T
-        on_twin[:, *nodes.T] = np.bincount(unknowns.ravel(), on_skin.ravel()).reshape(-1, 6).T
+        return _Solution(corner, nodes, unknowns, own, linalg.lu_solve(factor, intact, trans=1, check_finite=False))
+
+    def endless(self, patch: Patch, background: Array, middle: Array) -> Array:
+        """The endless panel's response (columns, levels, 3), over one period about the node `middle`."""
+        solved, low = self._solve(patch, background), middle - green.PERIOD // 2
+        waves = self._fine.spread(self.layup.plies[patch.ply], solved.gridded(solved.forces))
+        return self._placed(green.to_nodes(waves, low - solved.corner, low - solved.corner + green.PERIOD), low)
+
+    def effect(self, patch: Patch, background: Array) -> Effect:
+        """Where the panel would otherwise have the `background` displacements (columns, levels, 3)."""
+        solved, (added, shapes) = self._solve(patch, background), self.change(patch.ply, patch.material)
+        moved = self._fine.flexibility(self.layup.plies[patch.ply], solved.nodes) @ solved.forces
+        on_skin = -patch.shares[:, None] * (solved.before + moved[solved.unknowns]) @ added @ shapes
+        on_ply = solved.gridded(solved.forces)
+        on_twin = solved.gridded(np.bincount(solved.unknowns.ravel(), on_skin.ravel()))
+        corner, section, extent = solved.corner, self.layup.section_of(patch.ply), np.array(on_ply.shape[1:])
         endless = self._coarse.spread(section, on_twin)
         detail = self._fine.spread(self.layup.plies[patch.ply], on_ply) - endless
+        low = (extent - green.PERIOD) // 2
         padded = np.pad(on_twin, ((3 * section, len(endless) - 3 * section - 6), (0, 0), (0, 0)))
         return Effect(
             self._placed(padded, corner),
             self._placed(green.to_nodes(detail, [-MARGIN] * 2, extent + MARGIN), corner - MARGIN),
-            self._placed(green.to_nodes(endless, [0, 0], extent), corner),
+            self._placed(green.to_nodes(endless, low, low + green.PERIOD), corner + low),
         )
 
     def _as_if_square(self, displacements: Array, cells: Array, section: int) -> Array:

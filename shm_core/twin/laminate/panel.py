@@ -89,7 +89,7 @@ class Laminate:
             names = ", ".join(self.spec.insert_materials)
             raise ShmError(f"a defect in a laminate needs one of its plies, and one of the materials {names}")
         (center, size), lattice = self.unrolled(defect), self.lattice
-        near = np.flatnonzero((abs(lattice.centres - center) < size / 2 + lattice.sides).all(axis=1))
+        near = np.flatnonzero((abs(lattice.centres - center) < size / 2 + lattice.sides).all(axis=1) & size.all())
         flat = Defect(defect.outline, (center[0], center[1], 0), (size[0], size[1]), (-1, 1))
         points, sides = (np.pad(some[near], ((0, 0), (0, 1))) for some in (lattice.centres, lattice.sides))
         shares = flat.occupancy(points, sides + [0, 0, 1])
@@ -135,6 +135,15 @@ class Laminate:
         forces, detail, endless = pieces
         coarse = self.intact.solve(forces)
         return coarse + detail, coarse - endless
+
+    def sketches(self, each: Sequence[Defect], background: Array, middle: Array) -> Array:
+        """Like `signals`, for inserts near the lattice's node `middle`, on an endless panel and so with no solve."""
+        state = self.local(self.intact.displacement + background)
+        sketches = np.zeros((len(each), *state.shape))
+        for sketch, patch in zip(sketches, map(self.patch, each)):
+            if len(patch.cells):
+                np.matmul(self.inserts.endless(patch, state, middle), self.lattice.frames, out=sketch)
+        return sketches.reshape(len(each), -1, 3)
 
     def respond(self, defects: Sequence[Defect]) -> Response:
         if not defects:

@@ -31,7 +31,8 @@ def build(shape: Panel, lattice: Lattice, layup: Layup, load: Load, modulus: flo
         for name, unit, scale, motion in motions
     ]
     variations += _stiffness_variations(shape, lattice, layup)
-    return Structure(part, equations, force, imposed, gripped, tuple(variations), frames if periodic else None)
+    contact = gripped & (shape.grip_length > 0)
+    return Structure(part, equations, force, imposed, contact, tuple(variations), frames if periodic else None)
 
 
 def _rigid_motions(nodes: Array, moving: Array, shape: Panel) -> list[tuple[str, str, float, Array]]:
