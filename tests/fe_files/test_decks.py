@@ -64,6 +64,13 @@ def test_a_deck_reads_the_same_however_it_is_saved(read, change):
     assert [*map(list, saved.sets.values())] == [*map(list, plain.sets.values())]
 
 
+def test_a_surface_with_no_face_named_is_the_free_faces(read):
+    points = np.array(list(itertools.product(range(3), repeat=3)))
+    rows = [",".join(map(str, [n, *((CUBE + at) @ [9, 3, 1] + 1).astype(int)])) for n, at in enumerate(CUBE, 1)]
+    mesh = read(f"*NODE\n{node_lines(points)}*ELEMENT,TYPE=C3D8,ELSET=E\n" + "\n".join(rows) + "\n*SURFACE,NAME=S\nE\n")
+    assert len(mesh.sets["S"]) == 26 and (1, 1, 1) not in places(mesh, "S")
+
+
 def test_files_are_included_from_the_decks_folder(read, tmp_path):
     (tmp_path / "mesh").mkdir()
     (tmp_path / "mesh/Nodes.inp").write_text(node_lines(CUBE20))

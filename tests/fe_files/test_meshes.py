@@ -2,6 +2,7 @@
 
 import sys
 
+import gmsh
 import numpy as np
 import pytest
 import pyvista as pv
@@ -48,6 +49,25 @@ def test_a_vtk_grid_gives_its_cells_sets_and_displacements(gmsh_files, tmp_path,
         (cut := tmp_path / f"cut{path.suffix}").write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
         with pytest.raises(InputError, match="cut short"):
             read_solution(cut)
+
+
+def test_bodies_that_touch_are_joined_and_no_curved_element_is_folded(tmp_path):
+    gmsh.initialize(readConfigFiles=False, interruptible=False)
+    try:
+        gmsh.option.setNumber("General.Terminal", 0)
+        shapes = gmsh.model.occ
+        for start in (0, 10):
+            shapes.cut(*([(3, shapes.addCylinder(0, 0, start, 0, 0, 10, radius))] for radius in (10, 9.7)))
+        shapes.synchronize()
+        gmsh.write(str(tmp_path / "tubes.step"))
+    finally:
+        gmsh.finalize()
+    mesh = read_mesh(tmp_path / "tubes.step", element_size=8)
+    assert as_grid(mesh).connectivity()["RegionId"].max() == 0
+    # The Jacobian at a corner is the triple product of the tangents of the three edges that leave it.
+    nodes = mesh.nodes[mesh.cells["tetra10"]]
+    for corner, ends, middles in ((0, [1, 2, 3], [4, 6, 7]), (3, [0, 2, 1], [7, 9, 8])):
+        assert np.linalg.det(4 * nodes[:, middles] - nodes[:, ends] - 3 * nodes[:, [corner]]).min() > 0
 
 
 def test_voxels_are_bricks_and_a_surface_is_no_solid(tmp_path):
