@@ -47,7 +47,8 @@ def evened(image: Image, mean: Array, noise: float, surroundings: float | None) 
 
 def _smooth(mean: Array, painted: Array) -> tuple[Array, float]:
     """The quartic surface that most of the painted pixels follow, and their scatter about it."""
-    rows, columns = ((axis - axis[painted].mean()) / (np.ptp(axis[painted]) + 1) for axis in np.indices(mean.shape))
+    pixels: Array = np.indices(mean.shape)
+    rows, columns = ((axis - axis[painted].mean()) / (np.ptp(axis[painted]) + 1) for axis in pixels)
     terms = np.stack([rows**i * columns**j for i in range(5) for j in range(5 - i)], axis=-1)
     stride = painted.sum() // 5000 + 1
     design, values = terms[painted][::stride], mean[painted][::stride]

@@ -26,7 +26,7 @@ def read_film(view: View, settings: IrSettings) -> Image:
     """In kelvin, unless the film is in counts that only a gauge calibrates; `quality` then has no "ambient"."""
     film = _cut(open_film(view.files, settings.variable, settings.time_axis), settings.frames)
     all_times, clock = stored_times(film, view.times, settings.frame_rate)
-    times, log = all_times[film.frames], view.load_signal and read_load(view.load_signal, all_times)
+    times, log = all_times[film.frames], read_load(view.load_signal, all_times) if view.load_signal else None
     with np.errstate(invalid="ignore", over="ignore"):  # pixels may hold inf, and are left out
         reference = find_reference(film, times, settings.frequency, log)
         lock = lock_in(film, times, reference.wave, reference.frequency)

@@ -54,6 +54,8 @@ def read_load(path: Path, times: Array) -> LoadLog:
     if unit and in_newtons:
         load = load * conversion(unit, "N", path)
     if _named(table, "time|t$"):
+        if table.values.shape[1] == 1:
+            raise InputError(path, "holds times, but no load")
         own = _column(table, "time|t$", "s")[0]
         if not (rising := np.diff(own) > 0).all():
             raise InputError(path, f"its times do not rise at row {rising.argmin() + 2}")

@@ -46,6 +46,17 @@ def test_every_key_of_each_plugin_is_offered(command):
         assert tables[kind][name].keys() == registry.load(kind, name).Settings.model_fields.keys()
 
 
+def test_an_infrared_inspection_needs_only_its_film_and_calibration(command):
+    command("init", "--sensor", "ir", "--shape", "curved-panel")
+    tables = tomllib.loads(uncommented("inspection.toml"))
+    for kind, name in [("sensor", "ir"), ("registration", "image")]:
+        assert tables[kind][name].keys() == registry.load(kind, name).Settings.model_fields.keys()
+    Path("film.npz").write_bytes(registry.load("sensor", "ir").example.with_name("outer.npz").read_bytes())
+    text = Path("inspection.toml").read_text(encoding="utf-8").replace("film.ptw", "film.npz")
+    Path("inspection.toml").write_text(re.sub("# (?=ambient|kelvin_per)", "", text), encoding="utf-8")
+    assert "temperature change (K); to be placed by image" in command("check")
+
+
 def test_init_overwrites_nothing(tmp_path, command):
     Path("twin.toml").write_text("mine")
     with pytest.raises(InputError, match="twin.toml: already exists"):

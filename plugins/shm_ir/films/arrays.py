@@ -20,7 +20,7 @@ CHUNK_CACHE = 2**28
 
 
 def npy_variables(path: Path) -> Iterator[Variable]:
-    variable, start = _npy(path.stem, partial(path.open, "rb"))
+    variable, start = _npy(path.stem, lambda: path.open("rb"))
     if variable.dtype.kind in "iuf" and len(variable.axes) == 3:
         check_length(path, start, variable.axes[0], math.prod(variable.axes[1:]) * variable.dtype.itemsize)
     yield variable

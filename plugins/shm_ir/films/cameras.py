@@ -3,7 +3,6 @@
 import math
 import re
 import struct
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +39,7 @@ def open_sfmov(path: Path) -> Film:
     check_length(path, start, shape[0], math.prod(shape[1:]) * dtype.itemsize)
     if (side := path.with_suffix(".inc")).is_file():
         tags = saf_tags(side)[0] | tags
-    slabs = raw_slabs(partial(path.open, "rb"), start, shape, dtype)
+    slabs = raw_slabs(lambda: path.open("rb"), start, shape, dtype)
     return Film(path, "SFMOV", shape, dtype, slabs, rate=float(tags.get("frate_0", 0)) or None)
 
 
@@ -56,7 +55,7 @@ def open_ptw(path: Path) -> Film:
         )
     step, shape = gap + 2 * words, (frames, height, width)
     check_length(path, start, frames, step)
-    slabs = raw_slabs(partial(path.open, "rb"), start, shape, "<u2", gap)
+    slabs = raw_slabs(lambda: path.open("rb"), start, shape, "<u2", gap)
     times = _ptw_times(path, range(start, start + min(frames, MAX_FRAMES) * step, step))
     return Film(path, "PTW", shape, np.dtype("<u2"), slabs, times=times, rate=1 / period if period > 0 else None)
 

@@ -1,6 +1,6 @@
 """Tell a file's format from its first bytes, and join files of one frame each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from shm_core.records import Array
 from shm_core.tables import read_table
 from shm_ir.films import arrays, cameras, matlab, pictures
 from shm_ir.films.film import Film, parsing
-from shm_ir.films.variables import film_of
+from shm_ir.films.variables import Variable, film_of
 
 _SIGNATURES = {
     "NumPy": (b"\x93NUMPY",),
@@ -23,7 +23,7 @@ _SIGNATURES = {
     "SFMOV": (b"HDSIZE",),
 }
 _WHOLE = {"TIFF": pictures.open_tiff, "PTW": cameras.open_ptw, "SFMOV": cameras.open_sfmov}
-_NAMED = {
+_NAMED: dict[str, Callable[[Path], Iterator[Variable]]] = {
     "NumPy": arrays.npy_variables,
     "NPZ": arrays.npz_variables,
     "MAT": matlab.variables,
