@@ -40,6 +40,7 @@ class NumberTable:
     values: Array  # (rows, columns); nan where a cell is empty or says that it holds no number
     preamble: tuple[str, ...] = ()  # the lines above the header
     texts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # columns of labels or dates, left out above
+    blank_columns: tuple[int, ...] = ()  # where `values` would have had columns with no name and no number
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,7 @@ def parse_table(path: Path, lines: Sequence[str]) -> NumberTable:
         values if len(kept) == values.shape[1] else values[:, kept],
         preamble,
         {(names and names[column]) or f"column {column + 1}": cells for column, cells in texts.items()},
+        tuple(sorted(set(range(values.shape[1])) - set(kept))),
     )
 
 

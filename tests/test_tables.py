@@ -115,6 +115,12 @@ def test_points_are_told_from_totals_pixels_numbers_and_normals(tmp_path, text):
     assert tables.read_points(tmp_path / "points.csv", "marker")[0].tolist() == [[1.5, 2, 3], [4, 5, 6]]
 
 
+def test_blank_columns_are_left_out_and_their_places_kept(tmp_path):
+    (tmp_path / "grid.csv").write_text("nan,1.5,nan,2\nnan,3.5,nan,4\n")
+    table = read_table(tmp_path / "grid.csv")
+    assert (table.values.tolist(), table.blank_columns) == ([[1.5, 2], [3.5, 4]], (0, 2))
+
+
 def test_a_missing_or_oversized_file_is_refused(read, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No such file"):
         read_table(tmp_path / "absent.csv")
