@@ -16,37 +16,45 @@ def _mlp(inputs: int, width: int) -> nn.Sequential:
 class Step(nn.Module):
     """e ← e + MLP(e, sender, receiver), then x ← x + MLP(x, Σe)."""
 
-    def __init__(self) -> None:
+    def __init__(self, node_width: int, edge_width: int) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(NODE_WIDTH)
+        self.norm = nn.LayerNorm(node_width)
         # The edge MLP's first layer is split, so that its node terms are worked out per node and not per edge.
-        self.from_sender = nn.Linear(NODE_WIDTH, EDGE_WIDTH)
-        self.from_receiver = nn.Linear(NODE_WIDTH, EDGE_WIDTH, bias=False)
-        self.from_edge = nn.Linear(EDGE_WIDTH, EDGE_WIDTH, bias=False)
-        self.to_edge = nn.Linear(EDGE_WIDTH, EDGE_WIDTH, bias=False)
-        self.from_node = nn.Linear(NODE_WIDTH, NODE_WIDTH)
-        self.from_messages = nn.Linear(EDGE_WIDTH, NODE_WIDTH, bias=False)
-        self.to_node = nn.Sequential(nn.SiLU(), nn.Linear(NODE_WIDTH, NODE_WIDTH))
+        self.from_sender = nn.Linear(node_width, edge_width)
+        self.from_receiver = nn.Linear(node_width, edge_width, bias=False)
+        self.from_edge = nn.Linear(edge_width, edge_width, bias=False)
+        self.to_edge = nn.Linear(edge_width, edge_width, bias=False)
+        self.from_node = nn.Linear(node_width, node_width)
+        self.from_messages = nn.Linear(edge_width, node_width, bias=False)
+        self.to_node = nn.Sequential(nn.SiLU(), nn.Linear(node_width, node_width))
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> tuple[Tensor, Tensor]:
         senders, receivers = edge_index
         nodes = self.norm(x)
         hidden = self.from_sender(nodes).index_select(0, senders)
         hidden += self.from_receiver(nodes).index_select(0, receivers)
-        hidden = hidden.addmm_(edge_attr, self.from_edge.weight.T).relu_()
+        hidden = hidden.addmm_(edge_attr, self.from_edge.weight.T.to(hidden.dtype)).relu_()  # autocast skips addmm_
         edge_attr = edge_attr.addmm(hidden, self.to_edge.weight.T)
-        arriving = x.new_zeros(len(x), EDGE_WIDTH).index_add_(0, receivers, edge_attr)
+        arriving = edge_attr.new_zeros(len(x), edge_attr.shape[1]).index_add_(0, receivers, edge_attr)
         return x + self.to_node(self.from_node(nodes) + self.from_messages(arriving / 4)), edge_attr
 
 
 class MeshGraphNet(nn.Module):
-    def __init__(self, node_features: int, edge_features: int, outputs: int) -> None:
+    def __init__(
+        self,
+        node_features: int,
+        edge_features: int,
+        outputs: int,
+        node_width: int = NODE_WIDTH,
+        edge_width: int = EDGE_WIDTH,
+        steps: int = STEPS,
+    ) -> None:
         super().__init__()
-        self.node_encoder, self.edge_encoder = _mlp(node_features, NODE_WIDTH), _mlp(edge_features, EDGE_WIDTH)
-        self.steps = nn.ModuleList(Step() for _ in range(STEPS))
-        logits = nn.Linear(NODE_WIDTH, outputs)
+        self.node_encoder, self.edge_encoder = _mlp(node_features, node_width), _mlp(edge_features, edge_width)
+        self.steps = nn.ModuleList(Step(node_width, edge_width) for _ in range(steps))
+        logits = nn.Linear(node_width, outputs)
         nn.init.constant_(logits.bias, -3)  # damage is rare
-        self.decoder = nn.Sequential(nn.LayerNorm(NODE_WIDTH), nn.Linear(NODE_WIDTH, NODE_WIDTH), nn.SiLU(), logits)
+        self.decoder = nn.Sequential(nn.LayerNorm(node_width), nn.Linear(node_width, node_width), nn.SiLU(), logits)
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> Tensor:
         x, edge_attr = self.node_encoder(x), self.edge_encoder(edge_attr)
