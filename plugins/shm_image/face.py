@@ -60,8 +60,9 @@ class Face:
 
     def axes_at(self, points: Array) -> Array:
         """Rows (across, along, normal) of the plane that suits these points of it."""
-        normal = self.normals_at(points).mean(axis=0)
-        return tangent_axes(normal / (np.linalg.norm(normal) + 1e-30))
+        normal = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[2][2]
+        around = self.normals[self._tree.query(points, 6)[1]]  # on a whole body, a mark may lie on a corner
+        return tangent_axes(normal * np.copysign(1, (around @ normal).sum()))
 
     def is_half_turn_symmetric(self) -> bool:
         middles = self.border.points

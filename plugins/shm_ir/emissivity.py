@@ -21,17 +21,15 @@ _AROUND = np.ones((3, 3), bool)
 
 def evened(image: Image, mean: Array, noise: float, surroundings: float | None) -> Image:
     """Correct the patches if the `surroundings`' temperature is known, in kelvin like `mean`; else leave them out."""
-    part = lit(image.values)
-    painted = ndimage.binary_erosion(part, _AROUND, 2, border_value=1) & image.valid
+    painted = ndimage.binary_erosion(lit(image.values), _AROUND, 2, border_value=1) & image.valid
     if painted.sum() < 100:
         return image
     smooth, scatter = _smooth(mean, painted)
     contrast = 0.0 if surroundings is None else float(np.median(smooth[painted])) - surroundings
     towards_surroundings = (smooth - mean) * (np.sign(contrast) or 1)
     least = max(OUTLYING * scatter, noise, 0.3 * np.median(abs(image.values[painted])))
-    inside = ndimage.binary_erosion(ndimage.binary_fill_holes(part), _AROUND, 2, border_value=1)
-    found = inside & image.valid & (towards_surroundings > least)
-    patches = dropped = ndimage.binary_dilation(found, _AROUND) & inside
+    found = image.valid & (towards_surroundings > least)  # a cool background is among them, and is left out too
+    patches = dropped = ndimage.binary_dilation(found, _AROUND)
     if surroundings is not None and abs(contrast) >= LEAST_CONTRAST:
         share = np.ones_like(mean)
         share[patches] = (mean[patches] ** 4 - surroundings**4) / (smooth[patches] ** 4 - surroundings**4)
@@ -39,7 +37,7 @@ def evened(image: Image, mean: Array, noise: float, surroundings: float | None) 
         corrected = patches & ~dropped & (share >= LEAST_SHARE)
         image = image.scaled(np.divide(mean**3, share * smooth**3, out=np.ones_like(mean), where=corrected))
     counts = {
-        "pixels_corrected_for_emissivity": int((patches & ~dropped).sum()) * image.pitch**2,
+        "pixels_corrected_for_emissivity": int((patches & ~dropped & painted).sum()) * image.pitch**2,
         "pixels_dropped_for_emissivity": int((dropped & painted).sum()) * image.pitch**2,
     }
     return replace(image, valid=image.valid & ~dropped, quality={**image.quality, **counts})

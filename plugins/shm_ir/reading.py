@@ -14,7 +14,7 @@ from shm_ir.channels import STRESS, TEMPERATURE
 from shm_ir.filming import read_film
 from shm_ir.images import Image, check_same_view
 from shm_ir.maps import read_map
-from shm_ir.settings import IrSettings, View
+from shm_ir.settings import Box, IrSettings, View
 
 _OVERALL = ("ambient", "force", "load_is", "sign_known")  # figures that are not listed for each face
 
@@ -46,10 +46,15 @@ def _read(view: View, settings: IrSettings) -> list[Measurement | Image]:
 def _joined(pieces: Sequence[tuple[View, Measurement | Image]], settings: IrSettings) -> Measurement:
     channel = STRESS if settings.stress else TEMPERATURE
     parts = [piece.measurement(channel, view.face) if isinstance(piece, Image) else piece for view, piece in pieces]
+    parts = [
+        _without(part, settings.inner_hidden if v.face else settings.hidden) for (v, _), part in zip(pieces, parts)
+    ]
     first, last = parts[0], parts[-1]
     if any(part.frame != first.frame for part in parts):
         raise InputError(pieces[-1][0].files[-1], "gives its points' places in another way than the first map")
-    quality = {"sign_known": 1, **({"ambient": settings.ambient} if settings.ambient else {}), **first.quality}
+    quality = {"sign_known": 1, **first.quality}
+    if settings.temperature and settings.ambient:
+        quality["ambient"] = settings.ambient
     if len(parts) > 1:
         quality |= {f"inner_{name}": value for name, value in last.quality.items() if name not in _OVERALL}
         quality["sign_known"] = min(int(part.quality.get("sign_known", 1)) for part in parts)
@@ -67,6 +72,12 @@ def _joined(pieces: Sequence[tuple[View, Measurement | Image]], settings: IrSett
         footprint=max(part.footprint for part in parts),
         quality=quality,
     )
+
+
+def _without(measurement: Measurement, boxes: Sequence[Box]) -> Measurement:
+    corners, places = np.sort(np.reshape(boxes, (-1, 2, 1, 2)), axis=1), measurement.positions[:, :2]
+    inside = ((places >= corners[:, 0]) & (places <= corners[:, 1])).all(axis=2).any(axis=0)
+    return replace(measurement, valid=measurement.valid & ~inside)
 
 
 def _calibrated(measurement: Measurement, settings: IrSettings, path: Path) -> Measurement:

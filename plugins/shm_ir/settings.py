@@ -36,6 +36,8 @@ def _constant(value: Any) -> Any:
 Temperature = Annotated[float, BeforeValidator(_kelvin), Field(gt=0, lt=1500)]
 Frequency = Annotated[float, BeforeValidator(partial(in_unit, "Hz")), Field(gt=0)]
 Strain = Annotated[float, Field(gt=-0.05, lt=0.05)]  # the bounds catch microstrain
+Box = tuple[float, float, float, float]  # two opposite corners
+Boxes = Annotated[tuple[Box, ...], Field(max_length=50)]
 FrameNumber = Annotated[StrictInt, Field(ge=1)]
 
 
@@ -109,6 +111,8 @@ class IrSettings(Table):
         "or a strain gauge to calibrate against",
         {"at": [320, 256], "radius": 10, "strain": 0.001, "youngs_modulus": 70000.0, "poissons_ratio": 0.33},
     )
+    hidden: Boxes = _key((), "corners of what covers the part, such as a cable", [[300, 0, 310, 200]])
+    inner_hidden: Boxes = _key((), "the same for the inner face", [[300, 0, 310, 200]])
     variable: str | None = _key(None, "in a file of several arrays", "frames")
     time_axis: Literal["first", "last"] | None = _key(None, "of an array; last in a MAT file, else first", "last")
 

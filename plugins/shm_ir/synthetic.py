@@ -1,6 +1,6 @@
 """A simulated film of a twin under a sine load, with the faults of a real one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ class Shoot:
     frequency: float = 6.3
     turn: tuple[float, float, float] = (0.12, -0.2, 0.05)  # of the camera from straight on, as a rotation vector
     noise: float = 0.02  # kelvin, in one pixel of one frame
+    recorded: Array | None = None  # (frames, height, width): a real camera's film of a still scene, for its noise
     drift: float = 0.3  # kelvin that the part warms by; the background's drift is larger
     patches: int = 2  # of poor paint
     bad_share: float = 0.002  # of the pixels
@@ -60,14 +61,26 @@ def film(twin: Twin, defects: Sequence[Defect], shoot: Shoot, rng: np.random.Gen
     pattern, phase = rng.normal(0, shoot.noise, shoot.shape), rng.uniform(0, 2 * np.pi)
     stuck, flickering = rng.random((2, *shoot.shape)) < shoot.bad_share / 2
     counts = np.empty((shoot.frames, *shoot.shape), np.uint16)
-    for number in range(shoot.frames):
+    for number, noise in enumerate(_noise(shoot, rng)):
         warming = shoot.drift * (1 - np.exp(-2 * number / shoot.frames))
         part = AMBIENT + warming + change / 2 * np.sin(2 * np.pi * shoot.frequency * number / shoot.frame_rate + phase)
         around = SURROUNDINGS + 2 * warming * (1 - cover)
         seen = (emissivity * part**4 + (1 - emissivity) * around**4) ** 0.25 + pattern
-        seen += rng.normal(0, shoot.noise, shoot.shape) * np.where(flickering, 30, 1)
+        seen += shoot.noise * noise * np.where(flickering, 30, 1)
         counts[number] = np.where(stuck, 0, np.round(AMBIENT_COUNTS + (seen - AMBIENT) / KELVIN_PER_COUNT))
     return counts
+
+
+def _noise(shoot: Shoot, rng: np.random.Generator) -> Iterator[Array]:
+    """Frames with a deviation of one. A recording is tiled over the image, and each tile starts at another time."""
+    if shoot.recorded is None:
+        yield from (rng.normal(size=shoot.shape) for _ in range(shoot.frames))
+        return
+    noise = shoot.recorded - shoot.recorded.mean(axis=0)
+    noise /= np.median(noise.std(axis=0))
+    starts = rng.integers(len(noise), size=-(-np.array(shoot.shape) // noise.shape[1:]))
+    for number in range(shoot.frames):
+        yield np.block([list(row) for row in noise[(starts + number) % len(noise)]])[: shoot.shape[0], : shoot.shape[1]]
 
 
 def _scene(

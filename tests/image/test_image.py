@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import pyvista as pv
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -212,3 +213,22 @@ def test_no_view_is_placed_wrongly_without_a_doubt(pitch, yaw, roll, focal_lengt
     rig = Rig("holed", tuple(turn), focal_length, fill=0.6)
     pose = register(rig.measure(), rig.name)
     assert pose.doubts or rig.error(pose) < 1.5
+
+
+@pytest.mark.parametrize("face", [{}, {"face": {"box": [[-9, -40, -0.1], [9, 40, 0.1]]}}], ids=["whole body", "named"])
+def test_marks_place_an_image_on_the_users_own_mesh(tmp_path, face):
+    grid = pv.ImageData(dimensions=(8, 31, 3), spacing=(2, 2, 1.5), origin=(-7, -30, -3))
+    grid.cast_to_structured_grid().cast_to_unstructured_grid().save(tmp_path / "bar.vtu")
+    ends = [{"box": [[-9, y - 0.1, -4], [9, y + 0.1, 1]]} for y in (-30, 30)]
+    geometry = {
+        "shape": "mesh",
+        "file": tmp_path / "bar.vtu",
+        "supports": ends[0],
+        "load": ends[1] | {"direction": "y"},
+    }
+    rig, plugin = Rig("strip"), registry.load("registration", "image")
+    marks = rig.marks([(-7, 30), (7, 30), (7, -30), (-7, -30), (0, 12), (7, 0)])
+    pose = plugin.register(plugin.Settings(marks=marks), rig.measure(), twin_of(geometry | face))
+    placed = np.isfinite(pose.positions[:, 0])
+    true = rig.trace(np.indices(SIZE).reshape(2, -1).T[placed])[0]
+    assert not pose.doubts and np.linalg.norm(pose.positions[placed] - true, axis=1).max() < 1

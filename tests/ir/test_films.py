@@ -73,13 +73,6 @@ WRITERS = {
 }
 
 
-def whole(film):
-    array = np.full((len(film.frames), *film.plane), np.nan)
-    for frames, rows, values in film.blocks():
-        array[frames, rows] = values
-    return film.upright(array)
-
-
 @pytest.mark.parametrize("name", WRITERS)
 @pytest.mark.parametrize("array", [COUNTS, KELVIN], ids=["counts", "kelvin"])
 def test_each_format_gives_back_its_frames(tmp_path, monkeypatch, name, array):
@@ -87,8 +80,8 @@ def test_each_format_gives_back_its_frames(tmp_path, monkeypatch, name, array):
     monkeypatch.setattr(streaming, "BLOCK_VALUES", 700)
     WRITERS[name](tmp_path / name, array)
     film = open_film(sorted(tmp_path.iterdir(), key=numeric_order))
-    np.testing.assert_array_equal(whole(film), array)
-    np.testing.assert_array_equal(whole(replace(film, kept=slice(4, 8))), array[4:8])
+    np.testing.assert_array_equal(film.whole(), array)
+    np.testing.assert_array_equal(replace(film, kept=slice(4, 8)).whole(), array[4:8])
     np.testing.assert_array_equal(film.first_frame(), array[0])
 
 
@@ -151,7 +144,7 @@ def test_a_frame_of_another_size_is_named(tmp_path):
     for number, frame in enumerate([KELVIN[0], KELVIN[1], KELVIN[2, 1:]]):
         np.save(tmp_path / f"{number}.npy", frame)
     with pytest.raises(InputError, match="2.npy: has 17 × 12 pixels, and the film's first frame 17 × 13"):
-        whole(open_film(sorted(tmp_path.iterdir())))
+        open_film(sorted(tmp_path.iterdir())).whole()
 
 
 @pytest.mark.filterwarnings("ignore")

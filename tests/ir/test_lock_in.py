@@ -183,8 +183,13 @@ def test_poor_paint_is_corrected_or_left_out(tmp_path):
         assert found.valid.reshape(SHAPE)[patch].mean() > 0.85
         assert (image(found) / (swing() + 1e-9))[patch].mean() == pytest.approx(1, abs=0.03)
     found = read_array(tmp_path, painted(emissivity), emissivity=0.95)
-    assert not found.valid.reshape(SHAPE)[patch].any() and found.valid.reshape(SHAPE)[PART].mean() > 0.9
+    assert not found.valid.reshape(SHAPE)[patch].any() and found.valid.reshape(SHAPE)[PART].mean() > 0.75
     assert gain(found) == pytest.approx(1, abs=0.01)
+
+
+def test_what_hides_the_part_can_be_left_out(tmp_path):
+    valid = read_array(tmp_path, frames(), hidden=[[20, 14, 10, 12]]).valid.reshape(SHAPE)
+    assert not valid[12:15, 10:21].any() and valid[11:16, 9:22].sum() == 5 * 13 - 3 * 11
 
 
 def test_a_spot_that_damage_warms_is_kept(tmp_path):
@@ -212,7 +217,7 @@ def test_a_gauge_gives_the_constant_and_the_sign(tmp_path):
 
 
 def test_a_gauge_turns_counts_into_stress(tmp_path):
-    found = read_array(tmp_path, counts(frames()), gauge=GAUGE | {"transverse_strain": 0.0})
+    found = read_array(tmp_path, counts(frames()), ambient=296, gauge=GAUGE | {"transverse_strain": 0.0})
     assert found.channels == (STRESS,) and gain(found) * swing()[20, 30] == pytest.approx(70 / 0.67, rel=0.01)
 
 

@@ -56,6 +56,7 @@ def test_files_are_joined_and_gaps_are_not_valid(tmp_path):
     ("name", "write"),
     [
         ("a.csv", lambda path, grid: np.savetxt(path, grid, "%.6f", ",")),
+        ("masked.csv", lambda path, grid: np.savetxt(path, np.where(grid, grid, np.nan), "%.6f", ",")),
         ("a.npy", np.save),
         ("a.mat", lambda path, grid: scipy.io.savemat(path, {"dT": grid})),
         ("a.tif", lambda path, grid: tifffile.imwrite(path, grid.astype("f4"))),

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from ir.scenes import read, write_ptw
-from ir.test_films import whole
 from shm_core.describing import describe
 from shm_core.errors import InputError
 from shm_ir import tones
@@ -75,7 +74,7 @@ def test_a_sine_added_to_real_noise_is_found_within_its_uncertainty(real, tmp_pa
     sine = 3 * np.sin(2 * np.pi * frequency * (film.times - film.times[0]))
     write_ptw(
         tmp_path / "a.ptw",
-        np.round(whole(film) + sine[:, None, None] + np.random.default_rng(0).uniform(-0.5, 0.5, film.stored)),
+        np.round(film.whole() + sine[:, None, None] + np.random.default_rng(0).uniform(-0.5, 0.5, film.stored)),
         film.times,
     )
     found = read(tmp_path, film="a.ptw", **COUNTED)

@@ -84,6 +84,13 @@ class Film:
                     yield frames, slice(0, self.plane[0]), slab[low - start : high - start]
                 start = stop
 
+    def whole(self) -> Array:
+        """(frames, height, width), for a film that fits in memory."""
+        array = np.empty((len(self.frames), *self.plane), self.dtype)
+        for frames, rows, values in self.blocks():
+            array[frames, rows] = values
+        return self.upright(array)
+
     def first_frame(self) -> Array:
         frame = np.empty(self.plane)
         for _, rows, values in self.blocks():

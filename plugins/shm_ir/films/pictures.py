@@ -45,7 +45,11 @@ def grid_of(table: NumberTable) -> Array:
     """The image, without the numbers that a data frame or a spreadsheet gives its rows and columns."""
     if not is_grid(table):
         raise InputError(table.path, f"is no image: that needs at least {MIN_SIDE} rows and columns of numbers")
-    values = table.values
+    width = table.values.shape[1] + len(table.blank_columns)
+    values = np.full((len(table.values), width), np.nan)
+    values[:, np.delete(np.arange(width), list(table.blank_columns))] = table.values
+    if table.blank_columns == (width - 1,):  # each row ends in a separator
+        values = values[:, :-1]
     if (np.diff(values[0, 1:]) == 1).all():
         values = values[1:]
     return values[:, 1:] if (np.diff(values[:, 0]) == 1).all() else values
