@@ -24,6 +24,8 @@ class Mounting:
         place = signs * np.array(finding.defect.place) + self.shift
         normal = signs * np.array(finding.defect.normal)
         defect = replace(finding.defect, place=tuple(place.tolist()), normal=tuple(normal.tolist()))
+        if defect.along:
+            defect = replace(defect, along=tuple((signs * np.array(defect.along)).tolist()))
         return replace(finding, defect=defect)
 
 

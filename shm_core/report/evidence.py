@@ -70,11 +70,13 @@ def _maps(
 ) -> list[Markup]:
     """A row for each field, and a column for each face and channel. Fields to be compared share their colours."""
     columns, width = [], THIRD if len(evidence.channels) > 2 else HALF
+    # With findings, their own signal sets the residuals' colours: a misfit at a hole's rim could drown it.
+    signal = (evidence.fitted if len(residuals) > 1 else evidence.measured) - evidence.intact
     for face, defects in faces:
         maps = FieldMaps(evidence.positions, face, defects, width)
         for index, channel in enumerate(evidence.channels):
             factor, unit = _display(channel)
-            reach = max(4 * evidence.noise[index], *np.abs(spread(residuals["Residual"][:, index]))) * factor
+            reach = max(4 * evidence.noise[index], *np.abs(spread(signal[:, index]))) * factor
             groups = ((readings, spread(evidence.measured[:, index] * factor)), (residuals, (-reach, reach)))
             columns.append(
                 [
@@ -83,8 +85,9 @@ def _maps(
                     for name, values in fields.items()
                 ]
             )
-    if len(columns) == 1:
-        return [gallery(columns[0][: len(readings)]), gallery(columns[0][len(readings) :])]
+    if len(columns) == 1:  # fields without and with the findings then pair up
+        measured, *others = columns[0]
+        return [gallery([measured]), gallery(others)]
     return [gallery(row) for row in zip(*columns)]
 
 

@@ -104,10 +104,10 @@ def _consequences(result: Result) -> list[str]:
     facts = {"Peak stress without the findings": f"{number(diagnosis.intact_peak_stress)} MPa"}
     if diagnosis.findings and diagnosis.verified:
         facts["Peak stress with them"] = f"{number(diagnosis.peak_stress)} MPa"
-        facts["Stiffness lost"] = f"{number(100 * diagnosis.stiffness_loss, 2)}%"
-    note = (
-        "The elastic twin's von Mises stress at the test's load, outside the contact zones. It is no strength rating."
-    )
+        change = "gained" if diagnosis.stiffness_loss < 0 else "lost"
+        facts[f"Stiffness {change}"] = f"{number(100 * abs(diagnosis.stiffness_loss), 2)}%"
+    note = "The elastic twin's von Mises stress at the test's load, outside the contact zones"
+    note += ", from the mean over the plies" * (result.part.plies is not None) + ". It is no strength rating."
     return [note, table((), facts.items())]
 
 

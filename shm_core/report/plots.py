@@ -27,11 +27,11 @@ LEVELS = 65  # odd, so that zero has a colour of its own
 
 
 def spread(*fields: Array) -> tuple[float, float]:
-    """Colour limits that hold all but the outliers of every field: even about zero if both signs occur."""
+    """Colour limits that hold all but the outliers of every field: even about zero if both signs matter."""
     values = np.concatenate([np.ravel(field) for field in fields])
     values = values[np.isfinite(values)]
     low, high = np.quantile(values, [0.002, 0.998]).tolist() if len(values) else (0.0, 1.0)
-    if low < 0 < high or low == high:
+    if min(-low, high) > (high - low) / 6 or low == high:
         reach = max(-low, high) or 1.0
         return -reach, reach
     return low, high
@@ -115,6 +115,7 @@ class Series:
     y: Sequence[float] | Array
     errors: Sequence[float] | Array | None = None
     style: Literal["line", "points", "both"] = "line"
+    gap: float = np.inf  # points that are further apart along x are not joined
 
 
 def line_plot(
@@ -143,9 +144,10 @@ def line_plot(
     marks, samples = [tag("path", d=trace(levels, closed=False), class_="grid")], []
     for index, (one, (x, y, errors)) in enumerate(zip(series, curves)):
         bars = np.stack([frame.pixels(x, y - errors), frame.pixels(x, y + errors)], axis=1)[errors > 0]
-        marks.append(_curve(frame.pixels(x, y), bars, one.style, index))
+        pieces = np.split(frame.pixels(x, y), np.flatnonzero(np.diff(x) > one.gap) + 1)
+        marks.append(_curve(pieces, bars, one.style, index))
         sample = [[11, 6]] if one.style == "points" else [[-9, 6], [11, 6], [31, 6]]
-        samples.append((_curve(np.array(sample), bars[:0], one.style, index), one.label))
+        samples.append((_curve([np.array(sample)], bars[:0], one.style, index), one.label))
     if shaded:
         left, right = across.share(np.array(shaded[1:])) * frame.width
         marks.insert(0, tag("rect", x=left, width=right - left, height=float(frame.height), class_="shaded"))
@@ -166,10 +168,10 @@ def _padded(values: Array, around_one: float | None = None) -> tuple[float, floa
     return low - margin, high + margin
 
 
-def _curve(pixels: Array, bars: Array, style: str, index: int) -> Markup:
-    marks = [tag("path", d=trace(bars, closed=False), stroke_width=1)]
+def _curve(pieces: list[Array], bars: Array, style: str, index: int) -> Markup:
+    pixels, marks = np.vstack(pieces), [tag("path", d=trace(bars, closed=False), stroke_width=1)]
     if style != "points" and len(pixels):
-        marks.append(tag("path", d=trace([pixels], closed=False), stroke_dasharray=DASHES[index % len(DASHES)]))
+        marks.append(tag("path", d=trace(pieces, closed=False), stroke_dasharray=DASHES[index % len(DASHES)]))
     if style != "line":
         dots = trace(pixels[:, None], closed=True)
         marks.append(tag("path", d=dots, stroke_width=7 if len(pixels) < 100 else 3, stroke_linecap="round"))

@@ -33,7 +33,8 @@ def profiles(
             np.bincount(step, v) / np.bincount(step) for v in (places, *(f[own][strip] for f in fields.values()))
         )
         series = [
-            Series(name, x, y, style="line" if n else "points") for n, (name, y) in enumerate(zip(fields, curves))
+            Series(name, x, y, style="line" if n else "points", gap=2.5 * spacing)
+            for n, (name, y) in enumerate(zip(fields, curves))
         ]
         names, span = face.axis_names, (centre[along] - sizes[along] / 2, centre[along] + sizes[along] / 2)
         heading = face.titled(f"{title}: at {names[aside]} = {centre[aside]:z.1f} mm")

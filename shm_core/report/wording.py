@@ -155,6 +155,10 @@ def scope(result: Result) -> dict[str, str]:
         "Inspected": inspected(result.part, diagnosis.coverage),
         "Smallest detectable": detectability(result.part, diagnosis.coverage),
     }
+    if (geometry := result.twin["geometry"])["shape"] == "mesh" and not geometry.get("face"):
+        # Its face is then only what lies around the readings, and a share of that would flatter the test.
+        area = number(diagnosis.coverage.sites.areas.sum())
+        facts["Inspected"] = f"{area} mm² of the surface and the wall directly beneath it; not the rest of the part"
     if stack and len(stack.skins) > 1 and len(faces := stack.measured_faces(diagnosis.evidence)) == 1:
         facts["One face only"] = _hidden_skin(faces[0], inner_skin_factor(diagnosis.coverage, stack))
     return facts

@@ -51,3 +51,8 @@ def test_any_points_give_a_finite_drawing_with_ticks(points, log_x):
 def test_times_are_labelled_as_finely_as_they_differ(later, label):
     start = datetime(2026, 3, 9, 14, 30, tzinfo=UTC)
     assert label in labels(line_plot([Series("a", [start, start + later], [1, 2])], "", "date", "mm"))
+
+
+def test_a_curve_is_not_joined_across_a_gap():
+    curve = ElementTree.fromstring(line_plot([Series("", [0, 1, 5, 6], [1, 2, 3, 4], gap=2)], "", "x", "y"))
+    assert curve.find(".//g/path[@stroke-dasharray]").get("d").count("M") == 2

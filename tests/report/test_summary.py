@@ -75,3 +75,8 @@ def test_rounding_never_flatters():
 @given(st.floats(-1e12, 1e12))
 def test_a_number_reads_back_to_three_digits(value):
     assert float(number(value)) == pytest.approx(value, rel=5.1e-3)
+
+
+def test_a_mesh_with_no_named_face_gets_its_inspected_area_and_no_share(result):
+    text = terminal_summary(replace(result, twin={"geometry": {"shape": "mesh", "face": None}}))
+    assert f"Inspected: {len(result.damage_map.probability)} mm² of the surface" in text
