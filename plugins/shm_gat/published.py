@@ -27,7 +27,7 @@ class PublishedGat(NeuralModel):
         """Any but the focal loss is the same cross-entropy with no focus."""
         return partial(_focal, focus=FOCUS if name == "focal" else 0)
 
-    def probabilities(self, logits: Tensor) -> Tensor:
+    def probabilities(self, logits: Tensor, loss: str) -> Tensor:
         """Of the node's own skin. The ply on the face has no class."""
         own = logits.softmax(dim=1)[:, : logits.shape[1] // 2 + 1]
         return nn.functional.pad(own[:, 1:], (1, 0))

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from shm_core.errors import ShmError
 from shm_core.learning.descent import Descent, tensors_of
-from shm_core.learning.losses import LOSSES
+from shm_core.learning.losses import LOSSES, class_logarithms
 from shm_core.learning.task import TrainingTask, mirrored
 from shm_core.learning.weights import Weights
 from shm_core.records import Array, Graph
@@ -29,13 +29,14 @@ class NeuralModel:
         """The loss of one case, from its logits, its truth and the odds against damage in the training data."""
         return LOSSES[name]
 
-    def probabilities(self, logits: Tensor) -> Tensor:
+    def probabilities(self, logits: Tensor, loss: str) -> Tensor:
         """From the network's output for a graph's output nodes, to the probability of damage in each bin."""
-        return logits.sigmoid()
+        return class_logarithms(logits)[:, 1:].exp() if loss == "focal" else logits.sigmoid()
 
     def predictor(self, weights: Weights) -> Callable[[Graph], Array]:
         sizes = [int(size) for size in weights.arrays.get("sizes", ())]
         network = self._restored(sizes, weights.arrays).eval()
+        loss = weights.manifest.recipe.get("options", {}).get("loss", "overlap")
 
         def predict(graph: Graph) -> Array:
             if [graph.nodes.shape[1], graph.edges.shape[1]] != sizes[:2]:
@@ -43,7 +44,7 @@ class NeuralModel:
             images = [graph] if graph.node_mirror is None else [mirrored(graph, axes) for axes in MIRRORS]
             with torch.inference_mode():
                 logits = [network(*tensors_of(image))[: graph.outputs] for image in images]
-                return torch.stack([self.probabilities(one) for one in logits]).mean(dim=0).numpy()
+                return torch.stack([self.probabilities(one, loss) for one in logits]).mean(dim=0).numpy()
 
         return predict
 

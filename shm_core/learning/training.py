@@ -62,6 +62,8 @@ def train(folder: Path | str, out: Path | str, options: Options, device: Device 
     solid = constructions == [SOLID]
     usual_graph = model.graph_builder if solid else LAMINATE_GRAPH
     loss: Loss = options.loss or ("overlap" if solid else "focal")
+    if solid and loss == "focal":
+        raise InputError(folder, "holds voids, which fill several depth bins; the focal loss names one, such as a ply")
     graph = start.manifest.graph_builder if start else options.graph or usual_graph
     builder, options = registry.load("graph-builder", graph), replace(options, loss=loss)
     if len(parts) < max(2, options.folds):
@@ -72,7 +74,9 @@ def train(folder: Path | str, out: Path | str, options: Options, device: Device 
     ranges = {name: [min(t[name] for t in seen), max(t[name] for t in seen)] for name in seen[0]}
     data = {"data": asdict(recipe), "parts": parts.indices[-1] + 1}
     channels = [channel.name for channel in parts[0].layout.channels]
-    manifest = Manifest(recipe.sensor, options.model, graph, channels, ranges, constructions=constructions)
+    manifest = Manifest(
+        recipe.sensor, options.model, graph, channels, ranges, {"options": asdict(options)}, constructions
+    )
     run = hashlib.sha256(json.dumps([data, len(parts), asdict(options)]).encode()).hexdigest()[:12]
     checkpoints = [out.with_name(f".{out.name}.{run}.fold{fold}") for fold in range(options.folds)]
     trained, scores = [], []
