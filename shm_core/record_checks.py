@@ -88,7 +88,7 @@ def pose(record: Pose) -> None:
     require(rigid, "matrix is not a rigid motion")
     array("shift_error", np.asarray(record.shift_error), 3)
     require(np.all(np.array([record.residual, record.turn_error, *record.shift_error]) >= 0), "an error is not ≥ 0")
-    require(set(record.relative_axes) <= {"x", "y"}, "relative_axes may hold only 'x' and 'y'")
+    require(set(record.relative_axes) <= set("xyz"), "relative_axes may hold only 'x', 'y' and 'z'")
     require(not isinstance(record.doubts, str), "doubts is one string, not a tuple of them")
 
 

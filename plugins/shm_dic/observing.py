@@ -42,15 +42,16 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
     def in_cells(values: Array) -> Array:
         return mean @ (values[valid][:, None] @ directions)[:, 0] @ axes.T
 
-    values = in_cells(measurement.values)
+    values, shape = in_cells(measurement.values), centres
     if count == 3 and twin.model:
-        values = _swung_back(centres, values, averaged @ twin.respond().displacement)
+        values, swung = _swung_back(centres, values, averaged @ twin.respond().displacement)
+        shape = averaged @ surface.points + swung  # small rigid motions are those of the loaded shape
 
     repeats = None if measurement.repeats is None else np.array([in_cells(draw) for draw in measurement.repeats])
     frames = [int(measurement.quality.get(f"{state}_frames", 0)) for state in ("loaded", "unloaded")]
     averaging = sum(1 / number for number in frames if number) or 1.0
     spreads = np.trace(covariances, axis1=1, axis2=2) / 2
-    modes, priors = _camera_modes(centres, axes)
+    modes, priors = _camera_modes(shape, axes)
     return Observation(
         positions=centres,
         channels=measurement.channels,
@@ -81,13 +82,16 @@ def _averaging(surface: Surface, centres: Array, covariances: Array, subset: flo
     return (summing @ surface.interpolation(surface.locate(samples.reshape(-1, 3)))).tocsr()
 
 
-def _swung_back(centres: Array, values: Array, predicted: Array) -> Array:
-    """Give back the finite rotation that reading took out: a cantilever swings too far for the small ones to mend."""
+def _swung_back(centres: Array, values: Array, predicted: Array) -> tuple[Array, Array]:
+    """The values with the finite rotation that reading took out, and the prediction at the load that they show.
+
+    A cantilever swings too far for small rotations to make up for that.
+    """
     arms, everywhere = centres - centres.mean(axis=0), np.ones(len(centres), bool)
     seen, expected = (deformation(centres, field, everywhere) for field in (values, predicted))
     swing = Rotation.align_vectors(arms + predicted - predicted.mean(axis=0), arms)[0]
     share = np.clip(np.vdot(seen, expected) / np.vdot(expected, expected), 0, 1)  # of the twin's load
-    return (swing**share).apply(arms + seen) - arms
+    return (swing**share).apply(arms + seen) - arms, share * predicted
 
 
 def _camera_modes(centres: Array, axes: Array) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ def derivatives(
 ) -> sparse.csr_array:
     """(places·6, readings): the derivatives in POWERS, from the `count` nearest readings, with lengths in `unit`."""
     gaps, near = KDTree(readings).query(places, list(range(1, min(count, len(readings)) + 1)))
-    axes = tangent_axes(normals) if along is None else tangent_axes(normals, along)
+    axes = tangent_axes(normals, along)
     offsets = (readings[near] - places[:, None]) @ axes[:, :2].transpose(0, 2, 1) / radius
     basis = (offsets[:, :, None] ** POWERS).prod(axis=3) / np.maximum(POWERS, 1).prod(axis=1)
     weighted = basis.transpose(0, 2, 1) * np.exp(-0.5 * (gaps / radius) ** 2)[:, None]

@@ -53,7 +53,7 @@ class _Samples:
 
 def read_face(scan: Path, target_list: Path) -> Face:
     targets, corners = read_targets(target_list), read_triangles(scan)
-    samples = _sample(corners, 100_000)
+    samples = sample(corners, 100_000)
     if samples is None:
         raise InputError(scan, "has no triangle with any area")
     normal = _facing(samples, targets)
@@ -82,7 +82,7 @@ def read_face(scan: Path, target_list: Path) -> Face:
     return Face(outline, walled, markers, np.flatnonzero(carried) + 1, int((~carried).sum()), height)
 
 
-def _sample(corners: Array, count: int) -> _Samples | None:
+def sample(corners: Array, count: int) -> _Samples | None:
     vectors = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     areas = np.sqrt(np.einsum("ti,ti->t", vectors, vectors, dtype=float)) / 2
     if not 0 < (total := areas.sum()) < np.inf:
@@ -159,7 +159,7 @@ def _outline(corners: Array, matrix: Array, top: Array, clearance: float, pitch:
         a, b, c = (corners.reshape(-1, 3) @ matrix[axis, :3].astype(corners.dtype) + matrix[axis, 3]).reshape(-1, 3).T
         overlaps = (np.maximum(np.maximum(a, b), c) > low[axis]) & (np.minimum(np.minimum(a, b), c) < high[axis])
         corners = corners[overlaps]
-    samples = _sample(corners, 50_000)
+    samples = sample(corners, 50_000)
     assert samples is not None  # the face's own triangles are among them
     points = transform(matrix, samples.points)
     inside = abs(points[:, 2]) < slab

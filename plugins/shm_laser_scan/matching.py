@@ -24,12 +24,17 @@ class Match:
         return bool(self.matrix[2, 2] < 0)
 
 
+def tolerance_of(seen: Array, error: float) -> float:
+    """By how much a distance between two markers may differ from one instrument to the other."""
+    return 4 * error + SCALE_ERROR * float(np.linalg.norm(np.ptp(seen, axis=0)))
+
+
 def best_matches(seen: Array, scanned: Array, error: float) -> list[Match]:
     """Every way of pairing as many markers as can be paired, to within a few times `error`.
 
     Both sets (n, 3) are levelled with z out of the face, so turning z over counts only if no other way does as well.
     """
-    tolerance = 4 * error + SCALE_ERROR * np.linalg.norm(np.ptp(seen, axis=0))
+    tolerance = tolerance_of(seen, error)
     goal = scanned @ [1, 1j, 0]
     ends = np.array(list(permutations(range(len(goal)), 2)))
     spans = goal[ends[:, 1]] - goal[ends[:, 0]]

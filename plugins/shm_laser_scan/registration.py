@@ -16,6 +16,7 @@ from shm_core.alignment import (
     is_area,
     level,
     measured_points,
+    needs_shape,
     off_face_doubts,
     planar,
     thinned,
@@ -29,6 +30,7 @@ from shm_core.twin import Twin
 from shm_laser_scan.face import Face, read_face
 from shm_laser_scan.files import MILLIMETRES, Unit
 from shm_laser_scan.matching import MAX_MARKERS, Match, best_matches
+from shm_laser_scan.spatial import register_in_space
 
 if TYPE_CHECKING:
     from shm_core.describing import Description
@@ -63,7 +65,11 @@ class LaserScan:
                 f"[registration.laser-scan] needs from 2 to {MAX_MARKERS} markers as the sensor saw them, and has "
                 f"{len(measurement.landmarks)}; name their file in the sensor's table, or use [registration.outline]"
             )
-        edges, points = Edges(twin.surface), measured_points(measurement)
+        if needs_shape(twin):
+            return register_in_space(
+                settings.scan, settings.targets, settings.unit, settings.marker_error, measurement, twin
+            )
+        edges, points = Edges(twin.front), measured_points(measurement)
         face = read_face(settings.scan, settings.targets)
         unit = settings.unit or _unit(face, edges)
         face = face.scaled(MILLIMETRES[unit])
@@ -84,7 +90,7 @@ class LaserScan:
         matrix, slack = pose.matrix @ levelled, EDGE_TOLERANCE + 2 * min(pose.shift_error[:2])
         doubts = [
             f"placed by its markers, the measurement does not fit the twin: {doubt}"
-            for doubt in off_face_doubts(transform(matrix, points), twin.surface, slack, STRAY_SHARE)
+            for doubt in off_face_doubts(transform(matrix, points), twin.front, slack, STRAY_SHARE)
         ]
         back = np.linalg.inv(pose.matrix)
         others = [k for k in rivals if not edges.is_symmetry(matrices[k] @ back, 1.5 * search.band)]

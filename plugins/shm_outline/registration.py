@@ -10,9 +10,11 @@ from shm_core.alignment import (
     Fit,
     OutlineSearch,
     ResponseCheck,
+    ShapeRegistration,
     is_area,
     level,
     measured_points,
+    needs_shape,
     off_face_doubts,
     planar,
     trace,
@@ -45,18 +47,20 @@ class OutlineRegistration:
                 f"the {len(points)} measured points are too few, or lie in a line, and so have no outline to register "
                 "by; use [registration.laser-scan], or [registration.identity] if they are in the twin's frame"
             )
+        if needs_shape(twin):
+            return ShapeRegistration(measurement, twin).pose()
         levelled = level(points)
         outline = trace(transform(levelled, points))
         reach = settings.margin or outline.usual_margin(measurement.footprint)
-        search = OutlineSearch(outline, Edges(twin.surface), reach, whole_part=False)
+        search = OutlineSearch(outline, Edges(twin.front), reach, whole_part=False)
         check = ResponseCheck(measurement, levelled, twin)
         poses = [_complete(search.fit(start), search, check) for start in search.quarter_turns(flips=(False, True))]
         scores = [search.score(pose.matrix) for pose in poses]
         left = check.likeliest([pose.matrix for pose in poses], scores, search.tolerance(max(scores)))
         pose = poses[left[0]]
         matrix = pose.matrix @ levelled
-        doubts = off_face_doubts(transform(matrix, points), twin.surface, search.band / 2, STRAY_SHARE)
-        if (extent := np.ptp(outline.points, axis=0).max()) < 2 * twin.surface.wall:
+        doubts = off_face_doubts(transform(matrix, points), twin.front, search.band / 2, STRAY_SHARE)
+        if (extent := np.ptp(outline.points, axis=0).max()) < 2 * twin.front.wall:
             doubts += (f"it is only {extent:.2g} mm across; are its coordinates in another unit?",)
         return replace(
             pose,

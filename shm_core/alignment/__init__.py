@@ -15,6 +15,7 @@ from shm_core.alignment.clouds import (
 )
 from shm_core.alignment.edges import Edges
 from shm_core.alignment.fitting import Fit, OutlineSearch
+from shm_core.alignment.placing import ShapeRegistration, needs_shape
 
 __all__ = [
     "Edges",
@@ -22,11 +23,13 @@ __all__ = [
     "Outline",
     "OutlineSearch",
     "ResponseCheck",
+    "ShapeRegistration",
     "is_area",
     "level",
     "local_slopes",
     "measured_points",
     "measured_vectors",
+    "needs_shape",
     "off_face_doubts",
     "planar",
     "spacing_of",

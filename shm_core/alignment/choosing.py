@@ -34,11 +34,11 @@ class ResponseCheck:
 
     @cached_property
     def _triangles(self) -> KDTree:
-        return KDTree(self._twin.surface.centres[:, :2])
+        return KDTree(self._twin.front.centres[:, :2])
 
     def predicted(self, points: Array) -> Array:
         """The twin's displacement at points in its frame, carried on linearly from the nearest triangle."""
-        surface = self._twin.surface
+        surface = self._twin.front
         near = self._triangles.query(points[:, :2])[1]
         weights = 1 / 3 + np.einsum("nij,nj->ni", surface.gradients[near], points - surface.centres[near])
         return np.einsum("ni,nij->nj", weights, self._twin.respond().displacement[surface.triangles[near]])
@@ -93,7 +93,7 @@ class ResponseCheck:
             shift = self.centring(matrix)[axis]
             centred = transform(planar(0, shift * np.eye(2)[axis]) @ matrix, self.positions[self._rows])
             # A ragged rim can favour one end by chance, so the middle stays possible while it lies on the face.
-            if not self._twin.surface.locate(centred).outside.any():
+            if not self._twin.front.locate(centred).outside.any():
                 play = np.array([min(play[0], shift), max(play[1], shift)])
             error = max(np.ptp(play) / np.sqrt(12), LEAST_ERROR)
             shift = shift if play[0] <= shift <= play[1] else play.mean()
@@ -101,7 +101,7 @@ class ResponseCheck:
 
     def centring(self, matrix: Array) -> Array:
         """The further shift (2,) that centres the measured area on the face."""
-        face = self._twin.surface.points[self._twin.surface.border[:, 0], :2]
+        face = self._twin.front.points[self._twin.front.border[:, 0], :2]
         area = np.quantile(transform(matrix, self.positions)[:, :2], [0.002, 0.998], axis=0)
         return (face.min(axis=0) + face.max(axis=0) - area.sum(axis=0)) / 2
 

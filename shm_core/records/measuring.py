@@ -79,7 +79,7 @@ class Pose:
     residual: float  # root-mean-square misfit of what was matched
     shift_error: tuple[float, float, float]  # standard deviation along the twin's x, y and z
     turn_error: float  # standard deviation about the face's normal, in radians
-    relative_axes: tuple[str, ...] = ()  # "x" or "y" where the data cannot fix the position along that axis
+    relative_axes: tuple[str, ...] = ()  # of "x", "y" and "z": those along which the data cannot fix the position
     doubts: tuple[str, ...] = ()  # any of these makes the verdict inconclusive
     details: Mapping[str, float | int | str] = field(default_factory=dict)
     # (n, 3): each point's place, where no rigid motion gives it; nan off the part. A Survey does not keep them.

@@ -52,7 +52,7 @@ def carve(cells: Array, defect: Defect) -> tuple[Array, Array, Array]:
     near &= np.ptp(local[..., 0], axis=1) * abs(defect.curvature) < math.pi  # not astride the far side of a tube
     finished = [(cells[~near], np.zeros((~near).sum(), bool), np.flatnonzero(~near))]
     cells, origin = cells[near], np.flatnonzero(near)
-    if getattr(defect, "along", None):  # it lies in the user's own mesh
+    if defect.along:  # it lies in the user's own mesh
         pieces, inside, source = clip(cells, local[near], normals, distances)
         finished.append((pieces, inside, origin[source]))
         cells = cells[:0]

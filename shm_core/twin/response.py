@@ -52,12 +52,10 @@ class Mechanics:
         """What finite strain adds to the elements' linear nodal forces (e, 8, 3), taken at their centres."""
         if not self.stress_stiffening:
             return np.zeros_like(corners)
-        return gradients @ (self.large_rotation_stress(gradients.transpose(0, 2, 1) @ corners) * volumes[:, None, None])
-
-    def large_rotation_stress(self, transposed: Array) -> Array:
-        """What finite strain adds to the nominal stress, from transposed displacement gradients (e, 3, 3)."""
+        transposed = gradients.transpose(0, 2, 1) @ corners
         second_order = self.stress(transposed @ transposed.transpose(0, 2, 1) / 2)
-        return second_order + (self.stress(transposed) + second_order) @ transposed
+        extra = second_order + (self.stress(transposed) + second_order) @ transposed
+        return gradients @ (extra * volumes[:, None, None])
 
     def element_forces(self, integrals: Integrals, corners: Array) -> Array:
         gradients, volumes = integrals.gradients[integrals.row], integrals.volumes[integrals.row]

@@ -50,8 +50,9 @@ class Surface:
 
     @cached_property
     def triangles(self) -> Array:
-        """(t, 3), anticlockwise seen from outside."""
-        return self.part.faces[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+        """(t, 3), anticlockwise seen from outside. A face whose last two corners are one gives just one."""
+        halves = self.part.faces[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+        return halves[halves[:, 1] != halves[:, 2]]
 
     @cached_property
     def _area_vectors(self) -> Array:

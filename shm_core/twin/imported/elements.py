@@ -6,7 +6,7 @@ left, so the response is smooth in the void's size and place.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 
@@ -25,7 +25,8 @@ FLUSH, OVERSHOOT = 0.06, 4  # within this share of the wall from a face, a void 
 
 class QuadraticElements(Hexahedra):
     def __init__(self, cells: Cells, elasticity: Array, wall_under: Callable[[Defect], float]) -> None:
-        self.cells, self.elasticity, self._wall_under = cells, elasticity, lru_cache(256)(wall_under)
+        self.cells, self.elasticity, self._wall_under = cells, elasticity, wall_under
+        self._taken = lru_cache(100)(self._taken_by)  # a fit asks again and again for the voids that it does not move
         self.elements, self.corners = cells.elements, cells.nodes[cells.elements]
         self.centres = self.corners.mean(axis=1)
         self._radii = np.linalg.norm(self.corners - self.centres[:, None], axis=2).max(axis=1)
@@ -83,14 +84,25 @@ class QuadraticElements(Hexahedra):
         box = replace(self._flattened(defect), outline="rectangle")
         return box.occupancy((low + high) / 2, 1.1 * (high - low)).round(9)
 
+    def _taken_by(self, void: Defect) -> tuple[Array, Array]:
+        """The elements that a void touches, and the share (e, q) that it takes of each Gauss point's cell."""
+        near, flat = self.nearby(void), self._flattened(void)
+        rough = self.rough_shares(void, near)
+        lost, partly = rough[:, None].repeat(CUT_ORDER**3, axis=1), np.flatnonzero((rough > 0) & (rough < 1))
+        for rows, rule, nodes in self.batches(near[partly], CUT_RULE, self.corners):
+            cells = apply(rule.cells, void.local(nodes))
+            sides = np.sqrt(cells[:, :, 1] ** 2 + cells[:, :, 2] ** 2 + cells[:, :, 3] ** 2)
+            lost[partly[rows]] = flat.occupancy(cells[:, :, 0], sides)
+        return near[lost.any(axis=1)], lost[lost.any(axis=1)]
+
+    def touched(self, voids: Sequence[Defect]) -> Array:
+        return reduce(np.union1d, (self._taken(void)[0] for void in voids), np.zeros(0, int))
+
     def solid_weights(self, elements: Array, voids: Sequence[Defect]) -> Array:
         lost = np.zeros((len(elements), CUT_ORDER**3))
-        for void in voids:
-            near, flat = np.flatnonzero(np.isin(elements, self.nearby(void))), self._flattened(void)
-            for rows, rule, nodes in self.batches(elements[near], CUT_RULE, self.corners):
-                cells = apply(rule.cells, void.local(nodes))
-                sides = np.sqrt(np.einsum("eqij,eqij->eqj", cells[:, :, 1:], cells[:, :, 1:]))
-                lost[near[rows]] += flat.occupancy(cells[:, :, 0], sides)
+        for touched, shares in map(self._taken, voids):
+            _, rows, own = np.intersect1d(elements, touched, assume_unique=True, return_indices=True)
+            lost[rows] += shares[own]
         return 1 - (1 - VOID_STIFFNESS) * np.minimum(lost, 1)
 
 

@@ -62,10 +62,7 @@ class MeshResponse(Response):
         """(e, q, k, 3): what a unit volume at each point holds, from the displacements (e, k, 3) in its element."""
         count = gradients.shape[2]
         transposed = (gradients.swapaxes(2, 3).reshape(len(moved), -1, count) @ moved[:, :count]).reshape(-1, 3, 3)
-        stresses = self.mechanics.stress(transposed)
-        if self.mechanics.stress_stiffening:
-            stresses += self.mechanics.large_rotation_stress(transposed)
-        return gradients @ stresses.reshape(*gradients.shape[:2], 3, 3)
+        return gradients @ self.mechanics.stress(transposed).reshape(*gradients.shape[:2], 3, 3)
 
     def _forces_between(self, moves: Sequence[Move]) -> Array:
         elements, forces = self._elements, np.zeros((len(moves), *self.displacement.shape))
@@ -94,8 +91,9 @@ class MeshResponse(Response):
         return corners.reshape(-1, 8, 3), own.elements[elements].repeat(count, axis=0), np.concatenate(forces)
 
     @cached_property
-    def rotation_forces(self) -> Array:
-        return self._rotation_forces(self.displacement)
+    def _stretch(self) -> Array:
+        """(e, 3, 3): the stress from the strain of second order."""
+        return self.mechanics.stress(self.gradient.mT @ self.gradient / 2)
 
     @cached_property
     def nodal_gradient(self) -> Array:
@@ -117,7 +115,7 @@ class MeshResponse(Response):
 
 
 class VoidedResponse(MeshResponse):
-    """Away from the voids, the part follows the tangent of the `drawn` one."""
+    """To first order in the further rotation from the `drawn` one, with the new stress stiffening it near the voids."""
 
     def __init__(self, drawn: MeshResponse, voids: Sequence[Defect], near: Response) -> None:
         self.mechanics, self.voids, self._drawn, self._elements = drawn.mechanics, tuple(voids), drawn, drawn._elements
@@ -165,18 +163,19 @@ class VoidedResponse(MeshResponse):
         self._factor = PatchedFactor(drawn._factor, change, unknowns, (old + change)[unknowns])
 
     def _rotation_forces(self, displacement: Array) -> Array:
-        drawn, patch, moved = self._drawn, self._patch, self._gather(displacement)
-        further = drawn._gradients.mT @ (displacement - drawn.displacement)[self._elements.elements]
-        forces = drawn.rotation_forces + self.mechanics.stress_stiffening * drawn._gradients @ (
-            drawn._prestress @ further
+        if not self.mechanics.stress_stiffening:
+            return np.zeros(self._elements.corners.shape)
+        drawn, patch, gradient = self._drawn, self._patch, self.gradient_of(displacement)
+        stress = drawn.stress.copy()
+        stress[patch] = self.mechanics.stress(gradient[patch])
+        return self._gradients @ (
+            (drawn._stretch + (stress + drawn._stretch) @ gradient.mT) * self.volumes[:, None, None]
         )
-        forces[patch] = self.mechanics.large_rotation_forces(self._gradients[patch], self.volumes[patch], moved[patch])
-        return forces
 
     @cached_property
     def element_forces(self) -> Array:
         moved = self._gather(self.displacement)
-        forces = self._integrals.forces(moved) + self.rotation_forces
+        forces = self._integrals.forces(moved) + self._rotation_forces(self.displacement)
         forces[self._patch] += self._change.forces(moved[self._patch])
         return forces
 

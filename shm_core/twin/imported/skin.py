@@ -111,8 +111,15 @@ class Skin(Surface):
 
     @cached_property
     def wall(self) -> float:
-        weights = self.areas * (self.free + 1e-9)
-        return float(np.quantile(self.thickness, 0.5, weights=weights, method="inverted_cdf"))
+        return self._typical(self.thickness)
+
+    @cached_property
+    def element_size(self) -> float:
+        return 2 * float(np.sqrt(2 * self._typical(self.areas)))
+
+    def _typical(self, values: Array) -> float:
+        """The median by area, so that a refined corner has no more say than its size."""
+        return float(np.quantile(values, 0.5, weights=self.areas * (self.free + 1e-9), method="inverted_cdf"))
 
     @property
     def blur(self) -> Array:
@@ -163,13 +170,6 @@ class Skin(Surface):
         bulges = self.locate(starts + lengths[:, None] * rays).height
         return lengths - bulges.clip(-lengths / 4, lengths / 4)
 
-    def _beside(self, defect: Defect, radius: float) -> tuple[Array, Array]:
-        """The face's normal at a defect, and the triangles near it that look the same way."""
-        place = np.array(defect.place)
-        own = self.locate(place[None]).triangles[0]
-        near = np.array([own, *self._tree.query_ball_point(place, max(radius, 3 * np.sqrt(2 * self.areas[own])))])
-        return self.normals[own], near[self.normals[near] @ self.normals[own] > SMOOTH]
-
     @cached_property
     def node_normals(self) -> Array:
         """(n, 3); zero off the face."""
@@ -178,7 +178,9 @@ class Skin(Surface):
         return summed / (np.linalg.norm(summed, axis=1, keepdims=True) + 1e-300)
 
     def wall_under(self, defect: Defect) -> float:
-        return float(np.median(self.thickness[self._beside(defect, min(defect.size) / 2)[1]]))
+        near = self._tree.query(defect.place, min(60, len(self.areas)))[1]
+        alike = self.normals[near] @ defect.normal
+        return float(np.median(self.thickness[near[alike >= min(SMOOTH, alike.max())]]))
 
     def seat(self, defect: Defect) -> Defect:
         """The defect laid on the face: along it where it is straight, or else along the part's longest axis."""
@@ -189,9 +191,14 @@ class Skin(Surface):
 
     def _frame(self, defect: Defect) -> tuple[Array, Array, float]:
         """The place, axes and curvature of the cylinder that fits the face at a defect, or else of its plane."""
-        normal, near = self._beside(defect, min(defect.size) / 2)
+        where = self.locate(np.array([defect.place]))
+        own = where.triangles[0]
+        normal, radius = self.normals[own], max(min(defect.size) / 2, 3 * np.sqrt(2 * self.areas[own]))
+        place = defect.place - where.height * normal
+        near = np.array([own, *self._tree.query_ball_point(place, radius)])
+        near = near[self.normals[near] @ normal > SMOOTH]
         lengthwise = next(axis for axis in self._longest_first if abs(axis @ normal) < 0.9)
-        place, axes = np.array(defect.place), tangent_axes(normal, lengthwise)
+        axes = tangent_axes(normal, lengthwise)
         x, y, height = ((self.points[np.unique(self.triangles[near])] - place) @ axes.T).T
         design, bend = np.column_stack([np.ones(len(x)), x, y, x * x / 2, x * y, y * y / 2]), 0.0
         for _ in range(3):  # a circle is a parabola with one more term, in the height
@@ -200,12 +207,12 @@ class Skin(Surface):
             bend = bends[abs(bends).argmax()]
         flat = np.linalg.lstsq(design[:, :3], height)[0]
         if (height - design @ terms).std() + 1e-4 * x.std() > ROUND * (height - design[:, :3] @ flat).std():
-            return place - self.locate(place[None]).height * normal, axes, 0.0
+            return place, axes, 0.0
         tilted = np.array([-terms[1], -terms[2], 1]) @ axes
         tilted /= np.linalg.norm(tilted)
         straight = ways[:, abs(bends).argmin()]
         along = straight * np.copysign(1, straight[abs(straight).argmax()]) @ axes[:2]
-        return place - self.locate(place[None]).height * tilted, tangent_axes(tilted, along), -float(bend)
+        return place, tangent_axes(tilted, along), -float(bend)
 
     @cached_property
     def _longest_first(self) -> Array:
