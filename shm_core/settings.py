@@ -43,7 +43,7 @@ def in_unit(unit: str, value: Any) -> Any:
     parts = re.fullmatch(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d][^\d]*(?:\^-?\d)?)?", value)
     if not parts:
         raise ValueError(f"'{value}' is not a number and a unit, such as \"2.5 {unit}\" (use a decimal point)")
-    if not parts[2]:
+    if (parts[2] or unit).strip() == unit:
         return float(parts[1])
     try:
         return float(_units().Quantity(float(parts[1]), parts[2]).to(unit).magnitude)

@@ -55,13 +55,16 @@ class Fitter:
         """Solve one guess on the real panel. Others near it differ as they would on an endless one, which is quick."""
         if guess == self._anchor:
             return
-        self._anchor, defect, laminate = guess, guess.defect(self.laminate), self.laminate
+        defect, laminate = guess.defect(self.laminate), self.laminate
+        if self._anchor is None or not _alike(guess, self._anchor):
+            self._echo = laminate.signals([defect])[1][0]
+        self._anchor = guess
         (center, size), cell = laminate.unrolled(defect), laminate.lattice.size
         offsets = abs(self._places - center) / cell
         self._fade = ((PERIOD / 2 - 3 - offsets) / FADE).clip(0, 1).prod(axis=1)
         self._middle = np.array(guess.middle)
-        self._echo = laminate.signals([defect])[1][0]
-        self._sketch, whole = self._sketches([guess])[0], laminate.signals([defect], self._echo)[0]
+        whole, (self._echo,) = laminate.signals([defect], self._echo)
+        self._sketch = self._sketches([guess])[0]
         self._rest = self.gains * self.comparison.read(whole)[0] - self._sketch
         self._far = self._sketch * (offsets > size / cell / 2 + 3).any(axis=1) + 1e-9 * self._sketch
         self._signals = {guess: self._sketch + self._rest}
@@ -143,6 +146,11 @@ class Fitter:
             steps = best.clip(2 * step - 1, 1 - 2 * step)[:, None] + 2 * step * STEPS
         edges = tuple((base.edges + best).round(3).tolist())
         return Fitted(replace(base, edges=edges), float(cost.min()), float(evidence), covariance)
+
+
+def _alike(first: Guess, second: Guess) -> bool:
+    same = (first.material, first.ply) == (second.material, second.ply)
+    return same and np.allclose(first.edges, second.edges, atol=0.6)
 
 
 def _costs(steps: Array, pull: Array, curvature: Array) -> Array:

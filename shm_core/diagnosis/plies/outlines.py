@@ -1,12 +1,13 @@
 """First guesses at an insert: its outline on the lattice, from the scan or from a model's map."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from scipy import ndimage
 
-from shm_core.diagnosis.plies.scan import PlyScan
+from shm_core.diagnosis.plies.scan import Kind, PlyScan
 from shm_core.records import Array, DamageMap, Defect
 from shm_core.twin.laminate.panel import Laminate
 
@@ -65,14 +66,15 @@ def best_rectangle(field: Array, peak: tuple[int, int], norms: Array = AREAS) ->
     return a, b, c, d
 
 
-def rectangle_norms(scan: PlyScan) -> Array:
+def rectangle_norms(scan: PlyScan, kinds: Sequence[Kind]) -> Array:
     """(kinds, w, h): the squared signal of a rectangle, from how one cell's signal correlates with its neighbours'."""
     laminate = scan.laminate
     room = ndimage.distance_transform_edt(np.pad(scan.seen, 1))[1:-1, 1:-1]
     i, j = map(int, ndimage.maximum_position(room))
-    cells = [Guess(kind.material, kind.middle, (i, i + 1, j, j + 1)).defect(laminate) for kind in scan.kinds]
+    cells = [Guess(kind.material, kind.middle, (i, i + 1, j, j + 1)).defect(laminate) for kind in kinds]
     signals = scan.comparison.read(laminate.signals(cells)[0])
-    kernels = np.einsum("kkij->kij", scan.correlations(scan.match.nuisance.without_free_modes(signals)))
+    correlations = scan.correlations(scan.match.nuisance.without_free_modes(signals))
+    kernels = correlations[range(len(kinds)), [scan.kinds.index(kind) for kind in kinds]]
     across, along = (
         (_SIDES[:, None] - abs(np.arange(count) - at)).clip(0) for at, count in zip((i, j), scan.seen.shape)
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -21,7 +20,7 @@ from shm_core.records import Array, Defect
 # In deviance. A panel has far more places than a coupon, so noise alone gains more.
 DETECTION, FAINT = 38.0, 33.0
 NEEDED: dict[Source, float] = {"scan": DETECTION, "model": 30.0, "history": 9.0}
-WORTH_A_FIT = 4.4  # the scan's standard score
+WORTH_A_FIT = 4.6  # the scan's standard score
 MODEL_ERROR = 0.08  # of an insert's signal: what the twin may get wrong near it, and so no sign of another
 NEIGHBOURHOOD = 6  # cells
 CLEAR = 400.0  # an insert that saves this much has plain edges
@@ -51,6 +50,8 @@ class Search:
         self.scan, self.comparison, self.laminate = scan, scan.comparison, scan.laminate
         self.match, self.inserts, self.faint = scan.match, list[Insert](), list[Defect]()
         self.tried = np.zeros((len(self.laminate.layup.skins), *scan.seen.shape), bool)
+        self._norms: dict[Kind, Array] = {}
+        self._scanned: tuple[Array, Array] | None = None
         drawn, twin = self.comparison.as_drawn, self.comparison.twin
         self.residual = self.comparison.values - drawn.readings - self.comparison.expected @ drawn.modes
         observations = [view.observation for view in self.comparison.views]
@@ -112,10 +113,13 @@ class Search:
         """The scan (sizes, kinds, i, j) of what is left, and its correlations (kinds, i, j)."""
         if self.scan.match is not self.match:
             self.scan = PlyScan(self.comparison, self.match, self.laminate, np.random.default_rng(0))
+        elif self._scanned:
+            return self._scanned
         scan, signal = self.scan, self._signal()
         left, held = scan.white_correlations(self.match.noise.whiten(np.array([self.residual - signal, signal])))
         echo = ndimage.maximum_filter(abs(scan.standard_scores(held)).max(axis=1), 7, axes=(1, 2))[:, None]
-        return scan.standard_scores(left) / np.hypot(1, MODEL_ERROR * echo / WORTH_A_FIT * 2), left
+        self._scanned = scan.standard_scores(left) / np.hypot(1, 2 * MODEL_ERROR * echo / WORTH_A_FIT), left
+        return self._scanned
 
     def _next_lead(self) -> Lead | None:
         scores, correlations = self._scores()
@@ -127,19 +131,17 @@ class Search:
         self.tried[own.skin][Guess(None, 0, (i, i + 1, j, j + 1)).around(SIDES[size] // 2 + 1)] = True
         return Lead((i, j), Guess(own.material, own.middle, best_rectangle(correlations[kind], (i, j))))
 
-    @cached_property
-    def _norms(self) -> Array:
-        return rectangle_norms(self.scan)
-
-    def _guesses(self, lead: Lead, kinds: Sequence[Kind]) -> list[Guess]:
-        """Each kind with its own best outline, and the lead's guess."""
+    def _guesses(self, lead: Lead) -> list[Guess]:
+        """The lead's guess, and each kind with its own best outline."""
+        kinds = self._kinds(lead.guess)
+        if new := [kind for kind in kinds if kind not in self._norms]:
+            self._norms.update(zip(new, rectangle_norms(self.scan, new)))
         # Weighted evenly, a strong signal shows its outline better than under a noise that it has itself inflated.
-        plain = zip(self.scan.kinds, self.scan.correlations(self.match.left[None])[0], self._norms)
+        plain = dict(zip(self.scan.kinds, self.scan.correlations(self.match.left[None])[0]))
         materials = [lead.guess.material] if lead.guess.material else self.laminate.spec.insert_materials
         return [replace(lead.guess, material=material) for material in materials] + [
-            Guess(kind.material, kind.middle, best_rectangle(field, lead.cell, norms))
-            for kind, field, norms in plain
-            if kind in kinds
+            Guess(kind.material, kind.middle, best_rectangle(plain[kind], lead.cell, self._norms[kind]))
+            for kind in kinds
         ]
 
     def _fitter(self) -> Fitter:
@@ -157,7 +159,7 @@ class Search:
 
     def _add(self, lead: Lead) -> None:
         fitter = self._fitter()
-        start = naming.first_guess(fitter, self._guesses(lead, self._kinds(lead.guess)))
+        start = naming.first_guess(fitter, self._guesses(lead))
         beside = sum(own.gain for own in self.inserts if _near(own.fitted.guess, start.middle))
         needed = NEEDED[lead.source] + MODEL_ERROR**2 * beside
         self.tried[self._skin(start)][start.around(0)] = True
