@@ -111,7 +111,7 @@ class ShapeRegistration:
         return misfits <= ALIKE[0] * misfits.min() + ALIKE[1]
 
     def _preference(self, poses: Array) -> Array:
-        """Highest if the sensor's axes are hardly turned; else if its z points out of the face, and then by the turn."""
+        """Highest if the sensor's axes are hardly turned; else if its z points out of the face; then by the turn."""
         normals = self._target.normals(self._target.nearest(placed(poses, self._points[::10]))[1]).mean(axis=1)
         traces = np.trace(poses[:, :3, :3], axis1=1, axis2=2)
         return traces + 4 * ((normals * poses[:, :3, 2]).sum(axis=1) > 0) + 8 * (traces > 2.99)

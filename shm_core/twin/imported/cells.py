@@ -14,7 +14,7 @@ from shm_core.fe_files.mesh import NO_NODE, FeMesh, Midsides
 from shm_core.fe_files.shapes import BRICK, COLLAPSES, PYRAMID, SHAPES, TETRA, WEDGE, Shape
 from shm_core.records import Array
 from shm_core.twin.elements import CORNERS
-from shm_core.twin.surface import facing_sides
+from shm_core.twin.surface import HEX_FACES, facing_sides
 
 _PATTERNS = {**dict(COLLAPSES), BRICK: tuple(range(8))}
 # Which powers of the three coordinates each shape holds. The second and third are zero where the cube collapses.
@@ -26,6 +26,10 @@ _POWERS: dict[Shape, Callable[[int, int, int], bool]] = {
 }
 _CUBE = (1 + CORNERS * [1, -1, -1]) / 2
 _SLOT_PLACES = np.vstack([_CUBE, _CUBE[np.array(BRICK.edges)].mean(axis=1)])
+_EDGES = [set(edge) for edge in BRICK.edges]
+_RINGS = np.array(
+    [[slot for a, b in zip(side, np.roll(side, -1)) for slot in (a, 8 + _EDGES.index({a, b}))] for side in HEX_FACES]
+)
 
 
 @cache
@@ -109,6 +113,10 @@ class Cells:
     def bricks(self) -> Array:
         """(e, 20): each element as a quadratic brick, with nodes repeated."""
         return np.take_along_axis(self.elements, np.array([_slots(shape) for shape in self.shapes])[self.kinds], 1)
+
+    def rings(self, sides: Array) -> Array:
+        """(s, 8): the nodes around some of the bricks' sides, each corner followed by the middle of its edge."""
+        return np.take_along_axis(self.bricks[sides // 6], _RINGS[sides % 6], axis=1)
 
     @cached_property
     def facing(self) -> Array:

@@ -1,6 +1,6 @@
 """How the user's mesh is held and loaded, and the ways in which a real fixture departs from that."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,14 +69,16 @@ class _Grip:
 
 
 class Fixture:
-    def __init__(self, shape: Mesh, load: Load, cells: Cells, skin: Skin, sets: Mapping[str, Array]) -> None:
+    def __init__(
+        self, shape: Mesh, load: Load, cells: Cells, skin: Skin, select: Callable[[Region, str], Array]
+    ) -> None:
         self._cells, self._load, nodes = cells, load, cells.nodes
         self.direction = np.array(shape.load.direction) / np.linalg.norm(shape.load.direction)
-        self.loaded = nodes_of(shape.load, "load", nodes, sets)
+        self.loaded = select(shape.load, "load")
         self.supports = [
             _Grip(
                 f"support {n}",
-                nodes_of(own, f"support {n}", nodes, sets),
+                select(own, f"support {n}"),
                 np.eye(3)[["xyz".index(a) for a in own.hold]],
             )
             for n, own in enumerate(shape.supports, 1)

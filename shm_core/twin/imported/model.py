@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from shm_core.twin.imported.cells import Cells
 from shm_core.twin.imported.elements import QuadraticElements
 from shm_core.twin.imported.fixture import Fixture, nodes_of
 from shm_core.twin.imported.response import MeshResponse, VoidedResponse
+from shm_core.twin.imported.rounding import rounded
 from shm_core.twin.imported.skin import Skin
 from shm_core.twin.imported.spec import Mesh
 from shm_core.twin.response import Mechanics, Response
@@ -36,12 +37,15 @@ class Model:
         _check_size(len(self.cells.nodes))
         listed = {name: np.isin(np.arange(len(mesh.nodes)), members) for name, members in mesh.sets.items()}
         sets = {name: np.append(members, members[ends].all(axis=1)) for name, members in listed.items()}
+        select = partial(nodes_of, nodes=self.cells.nodes, sets=sets)  # before rounding moves any out of a box
+        if len(ends):
+            self.cells = rounded(self.cells, len(mesh.nodes))
         self._skin = Skin.of(self.cells)
         self._elements = QuadraticElements(self.cells, spec.solid.elasticity, self._skin.wall_under)
-        self._fixture = Fixture(shape, load, self.cells, self._skin, sets)
+        self._fixture = Fixture(shape, load, self.cells, self._skin, select)
         self.surface = replace(self._skin, contact=self._fixture.structure.contact)
         if shape.face:
-            sides = self._skin.inside(nodes_of(shape.face, "face", self.cells.nodes, sets))
+            sides = self._skin.inside(select(shape.face, "face"))
             if not sides.any():
                 raise ShmError("face: it holds no whole outer side of an element")
             self.surface = self.surface.only(sides)

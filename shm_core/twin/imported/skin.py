@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from shm_core.fe_files.shapes import BRICK
 from shm_core.records import Array, Defect, Part
 from shm_core.records.arrays import tangent_axes
 from shm_core.twin.imported.cells import Cells
@@ -19,11 +18,6 @@ SMOOTH = np.cos(np.radians(40))  # between the normals of what is still one face
 ROUND = 0.3  # the most that a cylinder may leave of a face's departure from a plane
 MOST_STEPS = 2000  # of a ray, through elements
 
-_EDGES = [set(edge) for edge in BRICK.edges]
-# The slots around each side of a brick: a corner, then the middle of the edge that follows it.
-_RINGS = np.array(
-    [[slot for a, b in zip(side, np.roll(side, -1)) for slot in (a, 8 + _EDGES.index({a, b}))] for side in HEX_FACES]
-)
 # What follows is for a side with three corners, then for one with four.
 _PLACES = np.array(
     [[0, 1, 2, 1, 0, 0, 0, 0], [0, 0, 0, 1, 2, 1, 0, 0], [0, 1, 2, 2, 2, 1, 0, 0], [0, 0, 0, 1, 2, 2, 2, 1]]
@@ -55,7 +49,7 @@ class Skin(Surface):
     def of(cls, cells: Cells) -> "Skin":
         """All the outer sides."""
         sides = np.flatnonzero(cells.facing == OUTER)
-        rings = np.take_along_axis(cells.bricks[sides // 6], _RINGS[sides % 6], axis=1)
+        rings = cells.rings(sides)
         repeated = (rings[:, ::2] == rings[:, 1::2]).repeat(2, axis=1)
         rings = np.take_along_axis(rings, repeated.argsort(axis=1, kind="stable"), axis=1)
         rings[repeated.any(axis=1), 6:] = rings[repeated.any(axis=1), :1]
