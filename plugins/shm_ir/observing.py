@@ -18,6 +18,7 @@ Quality = Mapping[str, float | int | str]
 MIN_CELLS = 100
 LEAST_COVER = 0.5  # of a cell, by pixels
 GAIN, SHADING, OFFSET, BALANCE = 0.08, 0.02, 0.02, 0.15  # standard deviations, as shares of the signal
+STRADDLING = 0.5  # of the step to the next cell, for a pixel as wide as a cell
 PASCALS = 1e6  # in one MPa
 
 
@@ -86,6 +87,11 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
         grid = np.column_stack([cells[faces % len(cells)], back * 2**20])
     else:
         grid = ((centres - centres.min(axis=0)) / spacing + 0.5).astype(int)
+    unevenness = _unevenness(measurement, mean, counts)
+    if measurement.repeats is not None:
+        noise = np.median((mean @ measurement.repeats[:, measurement.valid, 0].T).std(axis=1))
+        straddling = _straddling(twin, terms[0] + terms[1], faces, measurement.footprint)
+        unevenness = np.hypot(unevenness, straddling / (noise or np.inf))
     modes, priors = _camera_modes(centres, back, parts, bool(twin.laminate))
     return Observation(
         positions=centres,
@@ -94,7 +100,7 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
         operator=along + across,
         per_strain=np.array([per_strain]),
         reach=0.75 * spacing,
-        estimate_noise=NoiseEstimator(grid, back, _unevenness(measurement, mean, counts)),
+        estimate_noise=NoiseEstimator(grid, back, unevenness),
         modes=modes,
         mode_priors=priors,
     )
@@ -119,6 +125,13 @@ def _unevenness(measurement: Measurement, mean: sparse.csr_array, counts: Array)
         samples = counts * len(measurement.repeats)
         variance = (samples * scatter / (np.median(scatter) or 1) + 20) / (samples + 20)  # few samples say little
     return np.sqrt(variance / counts / np.median(variance / counts))
+
+
+def _straddling(twin: Twin, operator: sparse.csr_array, faces: Array, footprint: float) -> Array:
+    """The error of these cells' means that comes from pixels which lie partly in the next cell."""
+    signal, middles = operator @ twin.respond().displacement.ravel(), twin.part.nodes[twin.part.faces].mean(axis=1)
+    steps = abs(signal[KDTree(middles).query(middles[faces], 5)[1]] - signal[faces, None]).max(axis=1)
+    return STRADDLING * min(footprint / twin.surface.element_size, 1) * steps
 
 
 def _camera_modes(centres: Array, back: Array, parts: Array, laminate: bool) -> tuple[Array, Array]:
