@@ -26,8 +26,8 @@ class Face:
 
     def placed(self, points: Array) -> Array:
         """Points (n, 3) laid flat; nan for those that are on another face or have no place."""
-        own, placed = np.isfinite(points).all(axis=1), np.full(points.shape, np.nan)
-        own[own] = self.holds(points[own])
+        known, placed = np.flatnonzero(np.isfinite(points).all(axis=1)), np.full(points.shape, np.nan)
+        own = known[self.holds(points[known])]
         placed[own] = self.flat(points[own])
         return placed
 

@@ -12,6 +12,7 @@ from shm_core.twin.laminate.lattice import bend
 from shm_core.twin.surface import HEX_FACES, OUTER, facing_sides
 
 FACET, CREASE = 0.1, 0.6  # radians: of a curved defect's facets, and of a fold that is drawn as an edge
+MOST_FACETS = 8000  # about a megabyte of the page
 
 
 def face_outline(part: Part) -> list[Array]:
@@ -69,10 +70,21 @@ class Skin:
         normals = self.normals
         planes = np.column_stack([normals, (normals * self.nodes[self.quads[:, 0]]).sum(axis=1)]).round(3) + 0.0
         _, first, plane = np.unique(planes, axis=0, return_index=True, return_inverse=True)
+        if len(first) > MOST_FACETS:
+            return self._coarser(1.2 * np.sqrt(len(first) / MOST_FACETS)).facets()
         count, loops = len(self.nodes), defaultdict(list)
         for loop in _outlines(self.quads + count * plane.reshape(-1, 1)):
             loops[loop[0] // count].append(_without_straights(self.nodes[loop % count]))
         return [(normals[first[index]], found) for index, found in loops.items()]
+
+    def _coarser(self, factor: float) -> "Skin":
+        """Nodes are merged in cubes that are `factor` times as wide as an edge is long."""
+        used, corners = np.unique(self.quads, return_inverse=True)
+        points, edge = self.nodes[used], np.linalg.norm(np.subtract(*self.nodes[self.quads[:, ::2].T]), axis=1).mean()
+        cube = np.unique(points // (factor * edge), axis=0, return_inverse=True)[1].ravel()
+        nodes = np.column_stack([np.bincount(cube, along) / np.bincount(cube) for along in points.T])
+        quads = cube[corners].reshape(-1, 4)
+        return Skin(nodes, quads[(quads[:, :2] != quads[:, 2:]).all(axis=1)])
 
     def section(self, axis: int, at: float) -> list[Array]:
         """Closed loops (n, 3) around the material in the plane where the coordinate `axis` equals `at`."""

@@ -89,7 +89,7 @@ def _example(example: Example) -> list[Markup]:
         if not any(named[own].any() for named in plies.values()):
             continue
         face, read = (skin, read) if read.any() else (INNER if skin == OUTER else OUTER, ~read)
-        title, maps = f"{channel.name} less the twin's, {face} face", FieldMaps(places[own], view=view)
+        title, maps = f"Input: residual {channel.name}, {face} face", FieldMaps(places[own], view=view)
         signal = FieldMaps(readings[read], view=view).draw(departure[read], title, channel.unit, spread(departure))
         order = np.unique(sites.plies[own])
         drawn = (_ply_map(maps, named[own], order, f"{name}, {skin} skin") for name, named in plies.items())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Stack:
         sites, parts = coverage.sites, {}
         for skin in self.skins:
             own = self.on_face(skin, sites.positions)
-            arrays = {name: values[own] for name, values in vars(sites).items() if isinstance(values, np.ndarray)}
+            arrays: dict[str, Any] = {name: a[own] for name, a in vars(sites).items() if isinstance(a, np.ndarray)}
             parts[skin] = replace(coverage, sites=replace(sites, **arrays), smallest=coverage.smallest[own])
         return parts
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+import pyvista as pv
 
 from shm_core.records import Defect
-from shm_core.report.geometry import Skin, face_outline
+from shm_core.report.geometry import MOST_FACETS, Skin, face_outline
 from shm_core.report.views import View
 
 
@@ -42,3 +43,11 @@ def test_views_are_to_scale_and_only_the_back_is_mirrored(corner, back):
     origin, x, y = View.facing(np.array([corner]) * [[1], [-1]], 500, 200, back).pixels(np.eye(3, k=-1))
     assert np.linalg.norm(x - origin) == pytest.approx(np.linalg.norm(y - origin))
     assert (np.linalg.det([x - origin, y - origin]) > 0) == back  # pixels count downwards
+
+
+def test_a_finely_meshed_curved_body_is_drawn_with_fewer_facets_and_keeps_its_volume():
+    ball = pv.Sphere(radius=50, theta_resolution=110, phi_resolution=110)
+    facets = Skin(np.array(ball.points, float), ball.regular_faces[:, [0, 1, 2, 2]]).facets()
+    assert 1000 < len(facets) <= MOST_FACETS < ball.n_cells / 2
+    volume = sum(area(loops, normal) * (loops[0][0] @ normal) / 3 for normal, loops in facets)
+    assert volume == pytest.approx(4 / 3 * np.pi * 50**3, rel=0.02)

@@ -63,7 +63,7 @@ def test_the_baseline_trains_and_is_scored_by_ply(cases, tmp_path, open_page, ca
     page, matrix = open_page(tmp_path / "evaluation.html"), scores["Confusion matrix: model alone"]
     counts = [count for row in matrix.values() for count in row.values() if count]
     assert page.locator("text.tally").all_text_contents() == [str(count) for count in counts]
-    for title in ("TDPS by ply", "P_gauss by region", "less the twin's", "Truth, ", "Prediction, "):
+    for title in ("TDPS by ply", "P_gauss by region", "Input: ", "Truth, ", "Prediction, "):
         assert page.locator("figcaption", has_text=title).count()
     with pytest.raises(ShmError, match="--no-noise"):
         evaluate(cases, weights, verify=True, noise=False)
