@@ -62,13 +62,17 @@ def _haar(grid: Array) -> tuple[sparse.csr_array, Array]:
 
 
 class NoiseEstimator:
-    """For readings at places `grid` (m, 3), counted in cells; `back` marks those of the second face."""
+    """For readings at places `grid` (m, 3), counted in cells; `back` marks those of the second face.
 
-    def __init__(self, grid: Array, back: Array, unevenness: Array) -> None:
+    `distrust` (m,) is the twin's further error at each, as a multiple of the floor.
+    """
+
+    def __init__(self, grid: Array, back: Array, unevenness: Array, distrust: Array) -> None:
         self._unevenness = unevenness
         self._transform, scales = _haar(grid)
         self._shares = self._transform.power(2)
         self._cells = np.minimum(np.diff(self._transform.indptr), SMOOTH_CELLS)
+        self._floors = 1 + self._cells / 4 + np.sqrt(self._cells) * (self._shares @ (distrust / unevenness) ** 2) / 2
         self._fine, on_back = scales < 2, self._shares @ back > 0.5
         self._faces = [[(on_back == side) & (scales == scale) for scale in range(SCALES + 1)] for side in (0, 1)]
         tree = KDTree(np.column_stack([self._shares @ grid, 2 * NEARBY * scales])[self._fine])
@@ -79,12 +83,14 @@ class NoiseEstimator:
         squares = (self._transform @ (unexplained[:, 0] / self._unevenness)) ** 2
         variances = np.zeros(len(squares))
         for face in self._faces:
-            level = 0.0
-            for own in filter(np.any, face):
-                # Damage is local, so a median passes over it. A coarser scale has few rows: it must prove its excess.
-                found = np.median(squares[own]) / MEDIAN_SQUARE
-                variances[own] = level = max(level, found / (1 + 4 / np.sqrt(own.sum())) if level else found)
-        variances += floor[0] ** 2 * (1 + self._cells / 4)
+            scales = [own for own in face if own.any()]
+            # Damage is local, so a median passes over it. A coarse scale has few rows, and must prove its excess.
+            found = [np.median(squares[own]) / MEDIAN_SQUARE for own in scales]
+            level = min(found[:2], default=0.0)
+            for scale, own in enumerate(scales):
+                level = max(level, found[scale] / (1 + 4 / np.sqrt(own.sum()))) if scale > 1 else level
+                variances[own] = level if scale > 1 else found[scale]
+        variances = np.maximum(variances, floor[0] ** 2 * self._floors)
         local = self._nearby @ squares[self._fine]
         excess = np.zeros(len(squares))
         excess[self._fine] = local * np.clip(local / variances[self._fine] - SURELY_MORE, 0, 1)

@@ -19,6 +19,9 @@ MIN_CELLS = 100
 LEAST_COVER = 0.5  # of a cell, by pixels
 GAIN, SHADING, OFFSET, BALANCE = 0.08, 0.02, 0.02, 0.15  # standard deviations, as shares of the signal
 STRADDLING = 0.5  # of the step to the next cell, for a pixel as wide as a cell
+# At a cut edge the plies slide on each other, which the twin does not show. The first ring of cells is left out, and
+# from the second its error is this many times the usual.
+EDGE_ERROR, EDGE_FADING = 20.0, 0.5
 PASCALS = 1e6  # in one MPa
 
 
@@ -66,7 +69,8 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
     surface, points = twin.surface, measurement.positions[measurement.valid]
     faces, cell, counts = np.unique(surface.locate(points).triangles // 2, return_inverse=True, return_counts=True)
     density = counts / surface.areas.reshape(-1, 2).sum(axis=1)[faces]
-    kept = np.flatnonzero((density > LEAST_COVER * np.median(density)) | (np.median(counts) < 4))
+    rings = np.tile(twin.laminate.lattice.rings, 2)[faces] if twin.laminate else np.full(len(faces), np.inf)
+    kept = np.flatnonzero(((density > LEAST_COVER * np.median(density)) | (np.median(counts) < 4)) & (rings > 1))
     if len(kept) < MIN_CELLS:
         raise ShmError(f"the infrared points cover only {len(kept)} cells of the twin's face; too few to judge")
     mean = sparse.csr_array((1 / counts[cell], (cell, np.arange(len(points)))))[kept]
@@ -100,7 +104,7 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
         operator=along + across,
         per_strain=np.array([per_strain]),
         reach=0.75 * spacing,
-        estimate_noise=NoiseEstimator(grid, back, unevenness),
+        estimate_noise=NoiseEstimator(grid, back, unevenness, EDGE_ERROR * EDGE_FADING ** (rings[kept] - 2.0)),
         modes=modes,
         mode_priors=priors,
     )

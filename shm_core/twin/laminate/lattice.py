@@ -1,6 +1,7 @@
 """A panel's mesh: square cells on the unrolled outer face, bent around the holes and then to the radius."""
 
 import numpy as np
+from scipy import ndimage
 
 from shm_core.errors import ShmError
 from shm_core.records import Array, Part
@@ -76,6 +77,10 @@ class Lattice:
         self.cell_columns, self.footprints = self.column[corners], self.plane[corners]
         self.centres = self.footprints.mean(axis=1)
         self.sides = abs(self.footprints[:, [1, 2]] - self.footprints[:, [0, 1]]).diagonal(0, 1, 2)
+        # Rings of cells, counted from 1 beside a hole or a free side.
+        whole = np.pad(self.solid, 1, constant_values=((shape.sides == "periodic",) * 2, (True, True)))
+        rings = ndimage.distance_transform_cdt(whole)[1:-1, 1:-1][self.solid]
+        self.rings = np.where(rings < 0, len(rings), rings)
         self.frames = frames(self.places[:, 0], self.curvature)
 
     def elements(self, section: int) -> Array:
