@@ -84,7 +84,7 @@ class Problem:
         """Look for each edge as far off as the camera so far allows, and fit again."""
         border, pitch = self.face.border, self.picture.pitch
         for _ in range(3 if len(border.points) else 0):
-            pixels, outward, walls = border.seen(fit.camera, self.face.wall)
+            pixels, outward, walls = border.seen(fit.camera, self.face.skin)
             spread = np.linalg.norm((fit.wander(border.points) * outward).sum(axis=2), axis=0)
             grips = GRIP_ERROR * fit.camera.scale * border.gripped
             reaches = (1.5 * pitch + 3 * spread + walls + 2 * grips).clip(max=20 * pitch)

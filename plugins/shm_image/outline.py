@@ -14,10 +14,10 @@ def corner_pairings(picture: Picture, face: Face) -> tuple[Array, list[Array]]:
     """The face's corners (4, 3), and the pixels (4, 2) that show them, for each quarter turn."""
     if not len(face.rim):
         raise ShmError("the twin names no face, so it has no outline; give four or more marks, with their z")
-    labels = ndimage.label(picture.lit)[0]
+    labels = ndimage.label(picture.brightness > picture.faint)[0]
     areas = np.bincount(labels.ravel())
     # A hole's shadow carries almost no stress, and may cut the part in two.
-    part = picture.lit & (areas > 0.1 * areas[1:].max())[labels]
+    part = (labels > 0) & (areas > 0.1 * areas[1:].max())[labels]
     if part[[0, -1]].any() or part[:, [0, -1]].any():
         raise ShmError("the part runs out of the image, so its outline cannot place it; give four or more marks")
     if not ndimage.binary_erosion(part, iterations=3).any():

@@ -9,6 +9,8 @@ from shm_core.errors import ShmError
 from shm_core.imaging import LIT, brightness
 from shm_core.records import Array
 
+FAINTEST = 0.12
+NOISE_PER_MEDIAN = 1.6  # of normal noise: its deviation, over its median distance from the local median
 MAX_CELLS = 2048**2
 STEP = 0.25  # of a cell, between the samples of a profile
 BLUR, FLAT = 6, 6  # samples: on each side of an edge, and beyond those, where the levels are read
@@ -31,8 +33,10 @@ class Picture:
         self.lit = self.brightness > LIT
         if not self.lit.any():
             raise ShmError("the image is blank")
-        self._sharp = abs(ndimage.median_filter(image, 3))
-        self._sharp /= np.median(self._sharp[self.lit]) or 1
+        sharp = ndimage.median_filter(image, 3)
+        level = np.median(abs(sharp[self.lit])) or 1
+        self._sharp, noise = sharp / level, NOISE_PER_MEDIAN * np.median(abs(image - sharp)) / level
+        self.faint = float(np.clip(3 * noise, FAINTEST, LIT))  # the least brightness that stands out from the noise
 
     def sample(self, image: Array, pixels: Array) -> Array:
         """Between its cells; nan beyond them."""
@@ -47,7 +51,8 @@ class Picture:
         windows = np.lib.stride_tricks.sliding_window_view(profiles, 2 * (BLUR + FLAT) + 1, axis=1)
         offsets = offsets[BLUR + FLAT : -BLUR - FLAT]
         inside, outside = windows[..., :FLAT].mean(axis=2), windows[..., -FLAT:].mean(axis=2)
-        is_edge = (inside > 0.5) & (outside < 0.2 * inside) & (np.ptp(windows[..., :FLAT], axis=2) < 0.4 * inside)
+        is_edge = (abs(inside) > 1.4 * self.faint) & (abs(outside) < 0.2 * abs(inside))
+        is_edge &= np.ptp(windows[..., :FLAT], axis=2) < 0.4 * abs(inside)
         is_edge &= abs(offsets) <= reaches[:, None]
         # A pixel's signal grows with how much of it the part covers, so a profile's area places the edge.
         covered = (windows[..., FLAT:-FLAT].mean(axis=2) - outside) / np.where(is_edge, inside - outside, 1)

@@ -44,6 +44,7 @@ class Rig:
     focal_length: float = 420.0
     fill: float = 0.72  # of the image's height
     back: bool = False
+    ends: float = 1.0  # the signal at the clamped ends, as a share of that in the middle
 
     @property
     def shape(self):
@@ -90,7 +91,8 @@ class Rig:
     def measure(self):
         pixels = np.indices(SIZE).reshape(2, -1).T.astype(float)
         cover = np.mean([self.trace(pixels + step)[1] for step in np.indices((3, 3)).reshape(2, -1).T / 3 - 1 / 3], 0)
-        values = -cover * (0.8 + pixels[:, 0] / 400) + np.random.default_rng(1).normal(0, 0.06, len(pixels))
+        cover *= 1 - (1 - self.ends) * (2 * self.trace(pixels)[0][:, 1] / self.shape.free_length).clip(-1, 1) ** 2
+        values = -cover * (0.8 + pixels[:, 0] / 400) + np.random.default_rng(1).normal(0, 0.06 * self.ends, len(pixels))
         positions = np.column_stack([pixels, np.full(len(pixels), self.back)])
         valid = np.ones(len(pixels), bool)
         return Measurement(positions, (Channel("s", "MPa"),), values[:, None], valid, footprint=1, frame="pixels")
@@ -115,7 +117,14 @@ CORNERS = [(-200, 150), (200, 150), (200, -150), (-200, -150)]
 
 @pytest.mark.parametrize(
     "rig",
-    [Rig("holed"), Rig("holed", back=True), Rig("holed", (0, 0.1, 3.0)), Rig("plain"), Rig("strip"), Rig("dogbone")],
+    [
+        Rig("holed"),
+        Rig("holed", back=True),
+        Rig("holed", (0, 0.1, 3.0)),
+        Rig("plain", ends=0.2),
+        Rig("strip"),
+        Rig("dogbone"),
+    ],
 )
 def test_the_outline_places_an_image(rig):
     measurement = rig.measure()
