@@ -30,7 +30,7 @@ from shm_core.running import (
 from shm_core.workers import Pool, or_error, pool_of
 
 SUMMARY_FILE = "batch.json"
-WORTH_A_WORKER = 3  # inspections: a worker takes as long to start as one or two take
+WORTH_A_WORKER = 2  # inspections: a worker takes as long to start as one takes
 
 
 @dataclass(frozen=True)

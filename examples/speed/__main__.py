@@ -8,6 +8,7 @@ import json
 import multiprocessing
 import os
 import pkgutil
+import re
 import shutil
 import sys
 import time
@@ -39,9 +40,10 @@ def main() -> int:
     parser.add_argument("--rows", nargs="*", choices=ROWS, default=ROWS, help="by default all")
     parser.add_argument("--again", action="store_true", help="measure rows that already have figures")
     parser.add_argument("--clock", choices=("wall", "processor"), default="wall", help="the one to print")
+    parser.add_argument("--page", type=Path, help="also put the tables under this page's heading 'Figures'")
     options = parser.parse_args()
     (folder := options.folder.resolve()).mkdir(parents=True, exist_ok=True)
-    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
+    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     os.environ |= {"SHM_DATABASE_URL": f"sqlite:///{folder}/history.db", "SHM_CACHE_DIR": str(folder / "cache")}
     failed = 0
     for row in options.rows:
@@ -56,7 +58,11 @@ def main() -> int:
             failed |= bool(process.exitcode)
             print(f"{row}: {time.perf_counter() - started:.0f} s", file=sys.stderr)
     kept = {row: json.loads(path.read_text()) for row in ROWS if (path := folder / f"{row}.json").exists()}
-    print(markdown(kept, options.clock))
+    print(tables := markdown(kept, options.clock))
+    if page := options.page:
+        page.write_text(
+            re.sub(r"(?s)(?<=\n## Figures\n).*?(?=\n## )", lambda _: f"\n{tables}\n", page.read_text("utf-8")), "utf-8"
+        )
     return failed
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from inputs import POCKET, coupon, panel
 from timing import Cost, shm
 
-BATCHES = (2, 10)  # the cost of each further inspection is the slope between these
+BATCHES = (2, 8)  # the cost of each further inspection is the slope between these
 
 
 def inspected(folder: Path, repeats: int = 1) -> Cost:

@@ -13,6 +13,7 @@ from shm_core.errors import ShmError
 from shm_core.records import Result
 from shm_core.report import terminal_summary
 from shm_core.report.files import staged, write_json
+from shm_core.report.summary import printable
 
 
 def run(
@@ -75,9 +76,9 @@ def _run_batch(inspections: list[Path], options: dict[str, Any]) -> None:
     for outcome in batch.run_each(inspections, **options):
         result, error = outcome.result, outcome.error
         if result:
-            typer.echo(_printable(f"{outcome.folder}: {terminal_summary(result).splitlines()[0]}"))
+            typer.echo(printable(f"{outcome.folder}: {terminal_summary(result).splitlines()[0]}"))
         if error:
-            typer.echo(_printable(f"{outcome.inspection}: FAILED: {error}"), err=True)
+            typer.echo("\n  ".join(map(printable, f"{outcome.inspection}: FAILED: {error}".split("\n"))), err=True)
         row = {"inspection": outcome.inspection, "folder": outcome.folder and outcome.folder.name}
         row |= {"asset": result and result.asset, "verdict": result and result.diagnosis.verdict}
         rows.append(row | {"findings": result and len(result.diagnosis.findings), "error": error and str(error)})
@@ -88,7 +89,3 @@ def _run_batch(inspections: list[Path], options: dict[str, Any]) -> None:
     typer.echo(f"Summary: {options['out'] / batch.SUMMARY_FILE}")
     if counts["failed"]:
         raise typer.Exit(1)
-
-
-def _printable(line: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(line.splitlines()))
