@@ -22,7 +22,7 @@ def coverage_of(scan: Scan | ply_scan.PlyScan) -> Coverage:
         weakest = VOID_STRENGTH * scan.sensitivity.reshape(-1, len(SIDES), len(DEPTHS)).min(axis=2)
         probes, needed, reference, area = SIDES, DETECTION, REFERENCE, surface.areas[surface.free].sum()
     else:
-        weakest, lattice = scan.per_site(scan.sensitivity).min(axis=2), scan.laminate.lattice
+        weakest, lattice = scan.per_site(scan.sensitivity).min(axis=2) / scan.spread, scan.laminate.lattice
         probes, needed, reference = ply_scan.SIDES, ply_verify.DETECTION, PLY_REFERENCE
         area = len(scan.laminate.layup.skins) * lattice.sides[~scan.clamped].prod(axis=1).sum()
     signal = np.log(np.maximum.accumulate(weakest, axis=1) / (np.sqrt(needed) + NINE_IN_TEN))

@@ -29,6 +29,10 @@ def diagnose(
     left = list(_left_over(verification, misfit))
     if verified or not findings:
         undermining += _wrong_twin(verification, adjustments, findings)
+    undermining += [
+        f"Something is wrong near {_place(defect.place)}, but none of the kinds that were looked for explains it."
+        for defect in verification.misfits[:1]
+    ]
     if findings:
         excess = max((misfit**2 - 1) * len(match.white), abs(verification.scores).max() ** 2)
         if verified and left and excess > (1 - MOSTLY) * verification.signal:

@@ -10,7 +10,7 @@ from shm_core.diagnosis.candidates import BACK, BURIED, FRONT, Candidate, Source
 from shm_core.diagnosis.fit import Fit, fit
 from shm_core.diagnosis.plies.scan import PlyScan
 from shm_core.diagnosis.scan import Scan
-from shm_core.records import Adjustment, Array, Defect
+from shm_core.records import Adjustment, Array, Defect, Sites
 from shm_core.records.arrays import tangent_axes
 
 # In deviance. A void fitted to pure noise, anywhere and of any size, seldom gains FAINT and almost never DETECTION.
@@ -20,6 +20,7 @@ NEEDED: dict[Source, float] = {"scan": DETECTION, "model": 21.0, "history": 9.0}
 MODEL_ERROR = 0.06  # of a void's signal: what the twin may get wrong of it, and so no sign of a second void
 WORTH_A_FIT = 3.6  # the scan's standard score
 COMPLIANCE_LIMIT = 0.06  # a modulus 3% off, with the usual errors of thickness and load, stays inside this
+STILL_SOFT = 0.05  # with this much compliance left by the findings, one long void may be the better account
 ODDS_AGAINST = {BACK: 0.0, FRONT: 3.0, BURIED: 6.0}  # in deviance, for rarer forms
 ODDS_AGAINST_ROUND = 1.5  # and more for a long ellipse
 ONE_FEWER = 12.0  # how much worse one void may fit than two, and still be preferred
@@ -34,6 +35,7 @@ class Verification:
     scan: Scan | PlyScan  # under the noise that is left
     scores: Array  # (sites, probes), of what is left
     signal: float  # the χ² that the candidates explain
+    misfits: tuple[Defect, ...] = ()  # findings that leave much of the residual around them unexplained
 
 
 def allowed_compliance(compliance: Adjustment) -> float:
@@ -66,6 +68,7 @@ class _Search:
         self.best = Fit.of(self.comparison, scan.match, (), np.zeros((0, 0)))
         self.gains: list[float] = []
         self.faint: list[Defect] = []
+        self._earned: tuple[Candidate, ...] = ()  # the last that all passed the test in full
         self.tried = np.zeros(len(scan.sites.areas), bool)
 
     def outcome(self) -> Verification:
@@ -74,7 +77,7 @@ class _Search:
 
     def add(self, new: Sequence[Candidate]) -> None:
         """Fit new candidates with those already held, then keep what earns its place."""
-        held = self.best
+        held, gains = self.best, self.gains
         goal = held.deviance - min(FAINT - 8, *(NEEDED[candidate.source] for candidate in new))
         trial = fit(self.comparison, [*held.candidates, *new], held, goal)
         if trial is None or trial.deviance > goal:
@@ -87,24 +90,22 @@ class _Search:
                 self._reshape(index)
         self._prune()
         if self.best.deviance > held.deviance:
-            self.best = held
-            self._prune()
+            self.best, self.gains, self._earned = held, gains, held.candidates
 
     def explain_compliance(self) -> None:
         """A void as long as the measured area looks like a low modulus, which the scan is blind to."""
-        fitted, sites = self.comparison.adjustments(self.best.match)[0], self.scan.sites
-        compliance = fitted.value
-        if self.best.candidates or compliance < allowed_compliance(fitted):
+        drawn, held = self.comparison.adjustments()[0], self.best
+        if drawn.value < allowed_compliance(drawn):
             return
-        place, wall = sites.areas @ sites.positions / sites.areas.sum(), float(np.median(sites.thickness))
-        normal = sites.normals[np.linalg.norm(sites.positions - place, axis=1).argmin()]
-        size = np.ptp(sites.positions @ tangent_axes(normal)[:2].T, axis=0) + sites.spacing
-        share = np.sqrt(min(compliance / (1 + compliance), 0.5))
-        size *= np.where(size == size.max(), 0.85, share)
-        for top in (1 - share, (1 - share) / 2):  # open to the back, or else buried
-            if not self.best.candidates:
-                void = Defect("rectangle", tuple(place), tuple(size), (top * wall, (top + share) * wall), tuple(normal))
-                self.add([Candidate.of(void, wall)])
+        if not held.candidates:
+            for candidate in _long_voids(self.scan.sites, drawn.value):
+                if not self.best.candidates:
+                    self.add([candidate])
+        elif self.comparison.adjustments(held.match)[0].value > STILL_SOFT:
+            for candidate in _long_voids(self.scan.sites, drawn.value):
+                self._try([candidate], sum(map(_odds, self.best.candidates)) - _odds(candidate))
+            if self.best is not held:
+                self._prune()
 
     def look_further(self) -> bool:
         """Try what the scan of the remaining residual suggests. False when it suggests nothing."""
@@ -175,7 +176,9 @@ class _Search:
     def _prune(self, leniency: float = 0.0) -> None:
         """Drop candidates, the smallest first, that the rest can do without."""
         held = self.best.candidates
-        gains = {}
+        if held and held is self._earned:
+            return None
+        gains, earned = {}, True
         for index in sorted(range(len(held)), key=lambda index: held[index].defect.extent.prod()):
             candidate, others = held[index], [*held[:index], *held[index + 1 :]]
             without = fit(self.comparison, others, self.best, self.best.deviance + self._needed(self.best))
@@ -184,18 +187,31 @@ class _Search:
                 continue
             gains[index] = gain = without.deviance - self.best.deviance
             needed = self._needed(without) - DETECTION + NEEDED[candidate.source]
+            earned &= gain >= needed
             if gain < needed - leniency:
                 if not others and gain > FAINT:
                     self.faint.append(candidate.defect)
                 self.best = without
                 return self._prune(leniency)
-        self.gains = [gains[index] for index in range(len(held))]
+        self.gains, self._earned = [gains[index] for index in range(len(held))], held if earned else ()
         return None
 
     def _gain_as_fitted(self, others: Sequence[Candidate]) -> float:
         comparison, match = self.comparison, self.best.match
         response = comparison.twin.respond([other.defect for other in others], match.prediction.response)
         return comparison.rematch(comparison.match(comparison.predict(response), match.noise)).deviance - match.deviance
+
+
+def _long_voids(sites: Sites, compliance: float) -> Iterator[Candidate]:
+    """Nearly as long as the measured area, and large enough for this compliance: open to the back, then buried."""
+    place, wall = sites.areas @ sites.positions / sites.areas.sum(), float(np.median(sites.thickness))
+    normal = sites.normals[np.linalg.norm(sites.positions - place, axis=1).argmin()]
+    size = np.ptp(sites.positions @ tangent_axes(normal)[:2].T, axis=0) + sites.spacing
+    share = np.sqrt(min(compliance / (1 + compliance), 0.5))
+    size *= np.where(size == size.max(), 0.85, share)
+    for top in (1 - share, (1 - share) / 2):
+        void = Defect("rectangle", tuple(place), tuple(size), (top * wall, (top + share) * wall), tuple(normal))
+        yield Candidate.of(void, wall)
 
 
 def _alike(first: Defect, second: Defect) -> bool:

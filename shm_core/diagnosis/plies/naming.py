@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from shm_core.diagnosis.compare import Match
 from shm_core.diagnosis.plies.fit import Fitted, Fitter
-from shm_core.diagnosis.plies.outlines import Guess, ranked
+from shm_core.diagnosis.plies.outlines import Guess
 from shm_core.diagnosis.plies.scan import Kind
 from shm_core.records import Array
 
@@ -15,6 +16,8 @@ ROUGH, NEAR = 0.25, 0.08  # the error in a signal's strength, with an outline th
 SHAPE_ERROR, ERROR_MODES = 0.02, 10  # the least error of a signal's shape, and about how many ways it can err
 RIVALS, RIVAL_GAP = 3, 25.0  # how many other plies get an outline of their own, and from how far behind
 ODDS_AGAINST_ROUND = 6.0
+CLOSE = 0.88  # of the leader's gain: what the other form must reach at once, to be fitted too
+OTHER_FORM: dict[str, Literal["rectangle", "circle"]] = {"rectangle": "circle", "circle": "rectangle"}
 SHORTLIST, MAX_ROUNDS = 2, 4
 
 
@@ -33,10 +36,10 @@ def first_guess(fitter: Fitter, guesses: Sequence[Guess]) -> Guess:
 
 def settle(
     fitter: Fitter, best: Guess, kinds: Sequence[Kind], matched: Callable[[Array], Match]
-) -> tuple[Fitted, tuple[tuple[int, float], ...]]:
+) -> tuple[Fitted, dict[int, float]]:
     """Improve the guess and the noise in turn; `matched` gives the noise that a signal leaves.
 
-    Returns the winner, to which the fitter is left anchored, and the probability of each ply.
+    Returns the winner, to which the fitter is left anchored, and how far each ply lies behind it, in deviance.
     """
     rivals = [(kind.material, ply) for kind in kinds for ply in kind.plies]
     best = fitter.refine(best).guess
@@ -53,8 +56,8 @@ def settle(
         rivals = [rival for rival in rivals if rival[0] == best.material]
     # What the winner leaves unexplained is the twin's error, and any rival may have suffered as much from that.
     doubt = max(1, _unexplained(fitter, best) / ERROR_MODES / fitter.temper)
-    odds = {own.guess.ply: float(np.exp((fits[0].evidence - own.evidence) / doubt / 2)) for own in reversed(fits)}
-    return replace(fits[0], covariance=doubt * fits[0].covariance), ranked(odds)
+    gaps = {own.guess.ply: (own.evidence - fits[0].evidence) / doubt for own in reversed(fits)}
+    return replace(fits[0], covariance=doubt * fits[0].covariance), gaps
 
 
 def _unexplained(fitter: Fitter, guess: Guess) -> float:
@@ -67,19 +70,25 @@ def _unexplained(fitter: Fitter, guess: Guess) -> float:
 
 
 def _contest(fitter: Fitter, best: Guess, rivals: Sequence[tuple[str, int]]) -> list[Fitted]:
-    """Every rival at the best outline, and the closest with their own; the likeliest first."""
+    """The rivals with outlines of the best one's form, and of the other form if that is close; the likeliest first."""
     on_lines = best.outline == "rectangle" and np.allclose(best.edges, np.round(best.edges), atol=0.25)
-    edges = fitter.allowed(np.round(best.edges)) if on_lines else best.edges
-    guesses = [Guess(material, ply, edges, best.outline) for material, ply in rivals]
+    fits = _fits(fitter, replace(best, edges=fitter.allowed(np.round(best.edges))) if on_lines else best, rivals)
+    leader = min(fits, key=lambda fitted: fitted.evidence)
+    bounds, scale = (
+        np.reshape(leader.guess.edges, (2, 2)),
+        np.sqrt(4 / np.pi) ** (1 if best.outline == "rectangle" else -1),
+    )
+    bounds += (bounds - bounds.mean(axis=1, keepdims=True)) * (scale - 1)
+    other = replace(leader.guess, edges=fitter.allowed(bounds.round()), outline=OTHER_FORM[best.outline])
+    if fitter.deviances([other], NEAR)[0] < CLOSE * leader.deviance + RIVAL_GAP:
+        fits += _fits(fitter, other, [rival for rival in rivals if rival[0] == other.material])
+    return sorted(fits, key=lambda fitted: fitted.evidence)
+
+
+def _fits(fitter: Fitter, shape: Guess, rivals: Sequence[tuple[str, int]]) -> list[Fitted]:
+    """Try every rival with one outline, and fit the closest with their own."""
+    guesses = [replace(shape, material=material, ply=ply) for material, ply in rivals]
     deviances = fitter.deviances(guesses, NEAR)
     closest = [guesses[n] for n in deviances.argsort()[: 1 + RIVALS] if deviances[n] < deviances.min() + RIVAL_GAP]
-    fits = sorted(
-        map(fitter.refine, dict.fromkeys([*closest, replace(best, edges=edges)])), key=lambda fitted: fitted.evidence
-    )
-    if best.outline == "rectangle":
-        bounds = np.reshape(fits[0].guess.edges, (2, 2))
-        bounds += (bounds - bounds.mean(axis=1, keepdims=True)) * (np.sqrt(4 / np.pi) - 1)
-        rounded = replace(fits[0].guess, edges=fitter.allowed(bounds.round()), outline="circle")
-        if fitter.deviances([rounded], NEAR)[0] + ODDS_AGAINST_ROUND < fits[0].deviance:
-            return _contest(fitter, fitter.refine(rounded).guess, rivals)
-    return fits
+    odds = ODDS_AGAINST_ROUND * (shape.outline == "circle")
+    return [replace(own, evidence=own.evidence + odds) for own in map(fitter.refine, dict.fromkeys([*closest, shape]))]

@@ -19,6 +19,8 @@ from shm_core.twin.materials import plane_stress
 
 SIDES = np.array([3, 5, 9, 15])  # of the probes, in cells
 NOISE_DRAWS = 20
+MEDIAN_SIZE = 0.6745  # of a standard normal number
+USUAL_SPREAD = 1.05  # chance alone gives this much
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,20 @@ class PlyScan:
             squares = (_window(draws, side) ** 2).mean(axis=0)
             variances.append(_window(squares * self.seen, side + 2) / _window(self.seen * 1.0, side + 2).clip(1))
         return np.sqrt(np.maximum(variances, 1e-30))
+
+    @cached_property
+    def left(self) -> Array:
+        """(kinds, i, j): the correlations of what the match leaves."""
+        return self.white_correlations(self.match.white[None])[0]
+
+    @cached_property
+    def spread(self) -> float:
+        """How much more widely the scores scatter over the whole panel than the noise's model allows.
+
+        Patchy noise is never quite as modelled. Damage is local, so the median passes over it.
+        """
+        medians = np.median(abs(self.standard_scores(self.left)[..., self.seen]), axis=(1, 2))
+        return max(1.0, float(medians.mean()) / MEDIAN_SIZE / USUAL_SPREAD)
 
     def standard_scores(self, correlations: Array) -> Array:
         """(kinds, i, j) to (sizes, kinds, i, j)."""

@@ -22,6 +22,7 @@ DETECTION, FAINT = 38.0, 33.0
 NEEDED: dict[Source, float] = {"scan": DETECTION, "model": 30.0, "history": 9.0}
 WORTH_A_FIT = 4.6  # the scan's standard score
 MODEL_ERROR = 0.08  # of an insert's signal: what the twin may get wrong near it, and so no sign of another
+MOST_LEFT, LEAST_LEFT = 0.6, 0.03  # a bad fit leaves more than these shares of its signal, and of the nominal one
 NEIGHBOURHOOD = 6  # cells
 CLEAR = 400.0  # an insert that saves this much has plain edges
 MAX_INSERTS, MAX_SEARCHES = 12, 16
@@ -39,7 +40,7 @@ class Lead:
 @dataclass(frozen=True)
 class Insert:
     fitted: Fitted
-    plies: tuple[tuple[int, float], ...]
+    gaps: dict[int, float]  # how far each ply lies behind the best, in deviance
     gain: float  # the deviance that it saves
     source: Source
     signal: Array  # (n,)
@@ -51,7 +52,7 @@ class Search:
         self.match, self.inserts, self.faint = scan.match, list[Insert](), list[Defect]()
         self.tried = np.zeros((len(self.laminate.layup.skins), *scan.seen.shape), bool)
         self._norms: dict[Kind, Array] = {}
-        self._scanned: tuple[Array, Array] | None = None
+        self._scanned: Array | None = None
         drawn, twin = self.comparison.as_drawn, self.comparison.twin
         self.residual = self.comparison.values - drawn.readings - self.comparison.expected @ drawn.modes
         observations = [view.observation for view in self.comparison.views]
@@ -77,15 +78,37 @@ class Search:
         for insert in list(self.inserts):  # a faint one's outline is unsure, and others' signals were in the way
             if len(self.inserts) > 1 or insert.gain < CLEAR:
                 self._mend(insert, None)
+        while weak := [own for own in self.inserts if own.gain < NEEDED[own.source] * self._rescanned().spread ** 2]:
+            self._hold([own for own in self.inserts if not any(own is other for other in weak)])
+            self.faint += [
+                own.fitted.guess.defect(self.laminate) for own in weak if own.gain > FAINT * self.scan.spread**2
+            ]
 
     def outcome(self) -> Verification:
-        scores = self.scan.per_site(self._scores()[0])
+        scores = self.scan.per_site(self._scores())
         response = self.comparison.twin.respond([insert.fitted.guess.defect(self.laminate) for insert in self.inserts])
         match = replace(self.match, prediction=replace(self.match.prediction, response=response))
         signal = self.comparison.match(self.comparison.as_drawn, match.noise).chi_square - match.chi_square
         fit = Fit((), match, match.deviance, np.zeros((0, 0)))
         gains = tuple(insert.gain for insert in self.inserts)
-        return Verification(fit, gains, tuple(self.faint), self.scan, scores.reshape(len(scores), -1), max(signal, 0))
+        misfits = tuple(own.fitted.guess.defect(self.laminate) for own in self.inserts if self._fits_badly(own))
+        return Verification(
+            fit, gains, tuple(self.faint), self.scan, scores.reshape(len(scores), -1), max(signal, 0), misfits
+        )
+
+    def _fits_badly(self, insert: Insert) -> bool:
+        """The noise swells to hold whatever is left, so this asks in plain units how much is."""
+        nominal = join(
+            [np.broadcast_to(self.comparison.nominal(v), v.observation.values.shape) for v in self.comparison.views]
+        )
+        signal, left = self.match.nuisance.without_free_modes(insert.signal) / nominal, self.match.left / nominal
+        near = abs(signal) > 0.15 * abs(signal).max()
+        excess = (left[near] ** 2).mean() - 4 * np.median(left**2)
+        # Several findings side by side can mimic what none of them is, so less is forgiven there.
+        others = [own.fitted.guess for own in self.inserts if own is not insert]
+        crowded = any(_near(guess, insert.fitted.guess.middle, 2 * NEIGHBOURHOOD) for guess in others)
+        allowed = max(MOST_LEFT * np.sqrt((signal[near] ** 2).mean()), LEAST_LEFT) / (1 + crowded)
+        return bool(excess > allowed**2)
 
     def _skin(self, guess: Guess) -> int:
         return self.laminate.layup.skin_of(guess.ply)
@@ -109,31 +132,37 @@ class Search:
         ratios = np.bincount(self.groups, extra * plain) / (np.bincount(self.groups, plain**2) + 1e-30)
         return (1 + ratios.clip(-0.5, 1))[self.groups]
 
-    def _scores(self) -> tuple[Array, Array]:
-        """The scan (sizes, kinds, i, j) of what is left, and its correlations (kinds, i, j)."""
+    def _rescanned(self) -> PlyScan:
         if self.scan.match is not self.match:
             self.scan = PlyScan(self.comparison, self.match, self.laminate, np.random.default_rng(0))
-        elif self._scanned:
-            return self._scanned
-        scan, signal = self.scan, self._signal()
-        left, held = scan.white_correlations(self.match.noise.whiten(np.array([self.residual - signal, signal])))
-        echo = ndimage.maximum_filter(abs(scan.standard_scores(held)).max(axis=1), 7, axes=(1, 2))[:, None]
-        self._scanned = scan.standard_scores(left) / np.hypot(1, 2 * MODEL_ERROR * echo / WORTH_A_FIT), left
+            self._scanned = None
+        return self.scan
+
+    def _scores(self) -> Array:
+        """The scan (sizes, kinds, i, j) of what is left, discounted where a held insert's error could cause it."""
+        scan = self._rescanned()
+        if self._scanned is None:
+            allowed = np.full((), scan.spread)
+            if self.inserts:
+                held = scan.standard_scores(scan.white_correlations(self.match.noise.whiten(self._signal()[None]))[0])
+                near = ndimage.maximum_filter(abs(held).max(axis=1), NEIGHBOURHOOD + 1, axes=(1, 2))[:, None]
+                allowed = np.hypot(allowed, 2 * MODEL_ERROR * near / WORTH_A_FIT)
+            self._scanned = scan.standard_scores(scan.left) / allowed
         return self._scanned
 
     def _next_lead(self) -> Lead | None:
-        scores, correlations = self._scores()
-        scores = scores * ~self.tried[[kind.skin for kind in self.scan.kinds]]
+        scores = self._scores() * ~self.tried[[kind.skin for kind in self.scan.kinds]]
         if scores.max() < WORTH_A_FIT:
             return None
         size, kind, i, j = map(int, np.unravel_index(scores.argmax(), scores.shape))
         own = self.scan.kinds[kind]
         self.tried[own.skin][Guess(None, 0, (i, i + 1, j, j + 1)).around(SIDES[size] // 2 + 1)] = True
-        return Lead((i, j), Guess(own.material, own.middle, best_rectangle(correlations[kind], (i, j))))
+        return Lead((i, j), Guess(own.material, own.middle, best_rectangle(self.scan.left[kind], (i, j))))
 
     def _guesses(self, lead: Lead) -> list[Guess]:
         """The lead's guess, and each kind with its own best outline."""
-        kinds = self._kinds(lead.guess)
+        # The scan may point at the echo on the other face, where the signal has not inflated the noise.
+        kinds = self.scan.kinds if lead.source == "scan" else self._kinds(lead.guess)
         if new := [kind for kind in kinds if kind not in self._norms]:
             self._norms.update(zip(new, rectangle_norms(self.scan, new)))
         # Weighted evenly, a strong signal shows its outline better than under a noise that it has itself inflated.
@@ -152,15 +181,16 @@ class Search:
 
     def _settle(self, fitter: Fitter, start: Guess, source: Source) -> Insert:
         held = self._signal()
-        best, plies = naming.settle(fitter, start, self._kinds(start), lambda signal: self._matched(held + signal))
+        best, gaps = naming.settle(fitter, start, self._kinds(start), lambda signal: self._matched(held + signal))
         fitter.weigh_by(self.match)
         self.tried[self._skin(best.guess)][best.guess.around(0)] = True
-        return Insert(best, plies, -float(fitter.deviances([best.guess])[0]), source, fitter.signals([best.guess])[0])
+        return Insert(best, gaps, -float(fitter.deviances([best.guess])[0]), source, fitter.signals([best.guess])[0])
 
     def _add(self, lead: Lead) -> None:
         fitter = self._fitter()
         start = naming.first_guess(fitter, self._guesses(lead))
-        beside = sum(own.gain for own in self.inserts if _near(own.fitted.guess, start.middle))
+        near = [own.signal for own in self.inserts if _near(own.fitted.guess, start.middle)]
+        beside = sum(float((self.match.noise.whiten(signal[None]) ** 2).sum()) for signal in near)
         needed = NEEDED[lead.source] + MODEL_ERROR**2 * beside
         self.tried[self._skin(start)][start.around(0)] = True
         if -fitter.deviances([start], naming.ROUGH)[0] < needed / 2:
@@ -168,7 +198,7 @@ class Search:
         insert = self._settle(fitter, start, lead.source)
         if insert.gain > needed:
             self._hold([*self.inserts, insert])
-        elif insert.gain > FAINT and not beside:
+        elif insert.gain > FAINT * self._rescanned().spread ** 2 and not beside:
             self.faint.append(insert.fitted.guess.defect(self.laminate))
 
     def _mend(self, insert: Insert, extra: Guess | None) -> bool:
@@ -191,5 +221,5 @@ class Search:
         return False
 
 
-def _near(guess: Guess, cell: tuple[int, int]) -> bool:
-    return all(span.start <= at < span.stop for span, at in zip(guess.around(NEIGHBOURHOOD), cell))
+def _near(guess: Guess, cell: tuple[int, int], margin: int = NEIGHBOURHOOD) -> bool:
+    return all(span.start <= at < span.stop for span, at in zip(guess.around(margin), cell))
