@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from shm_core.errors import ShmError
 from shm_core.records import Array, Channel, Defect, Measurement
 from shm_core.twin import Twin
 from shm_dic.observing import BLUR
@@ -32,6 +33,9 @@ class Camera:
         self, twin: Twin, rng: np.random.Generator, condition: str, share: float, step: float, roughness: float
     ) -> None:
         self.rng, surface = rng, twin.surface
+        low, high = surface.centres.min(axis=0), surface.centres.max(axis=0)
+        if twin.model and (surface.normals[:, 2].min() < 0.999 or (abs(low + high) > (high - low) / 5 + 0.01).any()):
+            raise ShmError("DIC is simulated only on a flat [geometry.face] around the origin, which looks along +z")
         corners = surface.points[surface.triangles[surface.free]].reshape(-1, 3)[:, :2]
         half = np.ptp(corners, axis=0) / 2
         half[half.argmax()] *= share

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
-from shm_core.alignment import ShapeRegistration, measured_points, thinned
+from shm_core.alignment import ShapeRegistration, level, measured_points, thinned
 from shm_core.errors import InputError
 from shm_core.records import Array, Measurement, Pose
 from shm_core.records.arrays import transform
@@ -18,7 +18,7 @@ from shm_laser_scan.face import sample
 from shm_laser_scan.files import MILLIMETRES, Unit, read_targets, read_triangles
 from shm_laser_scan.matching import MAX_MARKERS, Match, tolerance_of
 
-LEAST_ON_TWIN = 0.1  # of the scan near the part; the rest may be the table
+LEAST_ON_TWIN = 0.5  # of the scan near the part
 TRIANGLES = 20  # of the seen markers, the largest, that are sought among the scanned ones
 
 
@@ -47,7 +47,9 @@ def register_in_space(
         return scale * float(tree.query(transform(way[1].matrix, thinned(points, 200)) / scale)[0].mean())
 
     unit, match = min((way for way in ways if len(way[1].pairs) == most), key=gap)
-    scanned = transform(np.linalg.inv(match.matrix), MILLIMETRES[unit] * samples.points)
+    scanned = transform(
+        np.linalg.inv(match.matrix), MILLIMETRES[unit] * _off_the_table(samples.points, samples.normals, samples.pitch)
+    )
     near = np.linalg.norm(scanned - points.mean(axis=0), axis=1) < np.linalg.norm(np.ptp(twin.part.nodes, axis=0))
     registration = ShapeRegistration(measurement, twin, scanned[near])
     pose = registration.pose()
@@ -57,6 +59,16 @@ def register_in_space(
         )
     counts = {"markers_matched": most, "markers_seen": len(seen), "markers_scanned": len(targets)}
     return replace(pose, details={**pose.details, "unit": unit, **counts, "scan_on_twin": round(share, 2)})
+
+
+def _off_the_table(points: Array, normals: Array, pitch: float) -> Array:
+    """The points less the plane that holds most of them. With no table that is a face, and the rest will do."""
+    planes = thinned(np.arange(len(points)), 200)
+    heights = np.einsum("npi,pi->np", thinned(points, 2000)[:, None] - points[planes], normals[planes])
+    best = planes[(abs(heights) < pitch).sum(axis=0).argmax()]
+    table = points[abs((points - points[best]) @ normals[best]) < 2 * pitch]
+    off = abs(transform(level(table), points)[:, 2]) > pitch
+    return points[off] if off.mean() > 0.02 else points
 
 
 def _matches(seen: Array, scanned: Array, error: float) -> list[Match]:

@@ -41,13 +41,14 @@ class _Slide:
 
 
 class ShapeRegistration:
-    """A `scan` is points (n, 3) in the measurement's frame from all over the part, and from whatever lay around it."""
+    """A `scan` is points (n, 3) in the measurement's frame from all over the part; some may be strays."""
 
     def __init__(self, measurement: Measurement, twin: Twin, scan: Array | None = None) -> None:
         self._twin, self._target, self._all = twin, Target(twin.front), measured_points(measurement)
         rows = thinned(np.arange(len(self._all)), POINTS)
         self._points, vectors = self._all[rows], measured_vectors(measurement)[rows]
-        self._shape = self._points if scan is None else np.vstack([self._points, thinned(scan, 5 * POINTS)])
+        self._scan = None if scan is None else thinned(scan, 2 * POINTS)
+        self._shape = self._points if self._scan is None else np.vstack([self._points, self._scan])
         self._arms = self._points - self._points.mean(axis=0)
         self._size = float(np.linalg.norm(np.ptp(self._points, axis=0)))
         self._reach = self._target.pitch + FORM_ERROR
@@ -58,8 +59,8 @@ class ShapeRegistration:
         self._field = self._direction(vectors[None])[0]
 
     def pose(self) -> Pose:
-        poses = np.concatenate([np.eye(4)[None], self._target.search(self._all)])
-        strays = self._strays(poses, thinned(self._points, 100))
+        poses = np.concatenate([np.eye(4)[None], self._target.search(self._all, self._scan)])
+        strays = self._strays(poses, thinned(self._shape, 100))
         poses = poses[strays <= strays.min() + 0.1]
         misfits = self._misfits(poses)
         fair = np.flatnonzero(misfits <= 2 * misfits.min() + 0.05)

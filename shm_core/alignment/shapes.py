@@ -55,8 +55,8 @@ class Target:
     def normals(self, index: Array) -> Array:
         return self.surface.normals[self.triangles[index]]
 
-    def search(self, points: Array) -> Array:
-        """Poses that lay the points (n, 3) near the surface, from all over it."""
+    def search(self, points: Array, others: Array | None = None) -> Array:
+        """Poses from all over the surface that lay points (n, 3) near it, with most of any `others`."""
         gaps = np.linalg.norm(points - points.mean(axis=0), axis=1)
         patches = points[KDTree(points).query(points[gaps.argsort()[: len(points) // 10 + 1]], min(40, len(points)))[1]]
         spreads, axes = np.linalg.eigh((offsets := patches - patches.mean(axis=1, keepdims=True)).mT @ offsets)
@@ -68,8 +68,10 @@ class Target:
         poses[..., :3, :3] = tangent_axes(self.normals(anchors)).mT[:, None] @ (spins[:, None] @ own).reshape(-1, 3, 3)
         poses[..., :3, 3] = self.points[anchors, None] - poses[..., :3, :3] @ patches[flattest, 0]
         poses = poses.reshape(-1, 4, 4)
-        best = self._rough_gaps(placed(poses, thinned(points, 40))).mean(axis=1).argsort()[:FOLLOWED]
-        return self.refine(poses[best], thinned(points, 60), np.full(8, np.inf))
+        some = thinned(points, 60) if others is None else np.vstack([thinned(points, 20), thinned(others, 80)])
+        reach = 0.12 * np.linalg.norm(np.ptp(some, axis=0)) + 4 * self.pitch
+        best = self._rough_gaps(placed(poses, thinned(some, 40))).clip(max=reach).mean(axis=1).argsort()[:FOLLOWED]
+        return self.refine(poses[best], some, np.geomspace(reach, 4 * self.pitch, 8))
 
     def _rough_gaps(self, points: Array) -> Array:
         low, extent = self.points.min(axis=0), np.ptp(self.points, axis=0)
@@ -78,9 +80,8 @@ class Target:
         empty[tuple(np.rint((self.points - low) / side).astype(int).T)] = False
         cells = np.rint((points - low) / side).astype(int)
         within = cells.clip(0, np.array(empty.shape) - 1)
-        return ndimage.distance_transform_edt(empty)[tuple(np.moveaxis(within, -1, 0))] + abs(cells - within).sum(
-            axis=-1
-        )
+        steps = ndimage.distance_transform_edt(empty)[tuple(np.moveaxis(within, -1, 0))]
+        return side * (steps + abs(cells - within).sum(axis=-1))
 
     def refine(self, poses: Array, points: Array, reaches: Array) -> Array:
         """Iterative closest points: one step for each of the `reaches`, beyond which a point has no say."""

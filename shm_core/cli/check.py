@@ -7,7 +7,7 @@ import typer
 from pydantic import BaseModel
 
 from shm_core import registry
-from shm_core.errors import InputError
+from shm_core.errors import InputError, ShmError
 from shm_core.inspection import read_inspection
 from shm_core.report.files import staged
 from shm_core.settings import InputFile, read_toml, validate
@@ -33,7 +33,10 @@ def check(
         spec.geometry.check_load(keys.load)
     except ValueError as error:
         raise InputError(inspection, f"load: {error}") from error
-    twin, picture = Twin(spec, keys.load), out / "twin.png"
+    try:
+        twin, picture = Twin(spec, keys.load), out / "twin.png"
+    except ShmError as error:
+        raise InputError(keys.twin, str(error)) from error
     with staged(out) as folder:
         draw_twin(twin).savefig(folder / picture.name, dpi=150)
     typer.echo(f"twin: a {spec.geometry.shape} of {len(twin.part.elements):,} elements, drawn in {picture}")

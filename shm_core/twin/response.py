@@ -110,6 +110,7 @@ class Response:
         return self._stiffness.data + geometric.data[:, None, None] * np.eye(3)
 
     def _factorise(self, stress_volumes: Array) -> None:
+        vars(self).pop("_factor", None)  # so that two are never in memory
         self._factor = self.mechanics.factor(self._tangent(stress_volumes))
 
     def _correction(self, displacement: Array, share: float, linear: bool = False) -> Array:

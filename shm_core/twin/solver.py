@@ -11,7 +11,9 @@ from scipy.linalg import blas, lapack
 from shm_core.errors import ShmError
 from shm_core.records import Array
 
+# Beyond both of these the sparse solver is quicker, or much smaller.
 MAX_BAND_WORK = 3e10  # unknowns times the squared width of the band
+NARROW_BAND, MAX_BAND_ENTRIES = 800, 1.5e8
 
 
 class Unstable(ShmError):
@@ -31,7 +33,8 @@ def system_for(equations: Array, rows: Array, columns: Array) -> "BandedSystem |
     row, column = np.broadcast_arrays(equations[rows][:, :, None], equations[columns][:, None])
     taken = np.flatnonzero((column >= 0) & (row >= column))
     row, column = row.ravel()[taken], column.ravel()[taken]
-    narrow = (row.max() + 1.0) * float((row - column).max()) ** 2 < MAX_BAND_WORK
+    size, width = row.max() + 1.0, float((row - column).max())
+    narrow = size * width**2 < MAX_BAND_WORK or (width < NARROW_BAND and size * width < MAX_BAND_ENTRIES)
     return (BandedSystem if narrow else SparseSystem)(taken, row, column)
 
 
@@ -44,9 +47,14 @@ class SparseSystem:
             (row.astype(np.int32), column.astype(np.int32)),
             int(row.max()) + 1,
         )
+        self._ordering: Any = None
 
     def factor(self, blocks: Array) -> "SparseFactor":
-        return SparseFactor.of(sparse.csc_array((blocks.ravel()[self._taken], self._places), (self.size,) * 2))
+        import rslab
+
+        lower = sparse.csc_array((blocks.ravel()[self._taken], self._places), (self.size,) * 2)
+        self._ordering = self._ordering or rslab.analyze(lower, path="ldlt")
+        return SparseFactor.of(lower, self._ordering)
 
 
 @dataclass(frozen=True)
@@ -54,11 +62,11 @@ class SparseFactor:
     factor: Any
 
     @classmethod
-    def of(cls, lower: sparse.csc_array) -> "SparseFactor":
+    def of(cls, lower: sparse.csc_array, ordering: Any = None) -> "SparseFactor":
         import rslab
 
         try:
-            factor = rslab.ldlt(lower)
+            factor = ordering.factor(lower) if ordering else rslab.ldlt(lower)
         except RuntimeError as error:
             raise Unstable from error
         if factor.inertia[0] < lower.shape[0]:

@@ -65,7 +65,7 @@ class Surface:
 
     @cached_property
     def normals(self) -> Array:
-        return self._area_vectors / self.areas[:, None]
+        return self._area_vectors / np.maximum(self.areas, 1e-300)[:, None]
 
     @cached_property
     def centres(self) -> Array:

@@ -40,16 +40,16 @@ class Model:
         select = partial(nodes_of, nodes=self.cells.nodes, sets=sets)  # before rounding moves any out of a box
         if len(ends):
             self.cells = rounded(self.cells, len(mesh.nodes))
-        self._skin = Skin.of(self.cells)
-        self._elements = QuadraticElements(self.cells, spec.solid.elasticity, self._skin.wall_under)
-        self._fixture = Fixture(shape, load, self.cells, self._skin, select)
-        self.surface = replace(self._skin, contact=self._fixture.structure.contact)
+        self.skin = Skin.of(self.cells)
+        self._elements = QuadraticElements(self.cells, spec.solid.elasticity, self.skin.wall_under)
+        self.fixture = Fixture(shape, load, self.cells, self.skin, select)
+        self.surface = replace(self.skin, contact=self.fixture.structure.contact)
         if shape.face:
-            sides = self._skin.inside(select(shape.face, "face"))
+            sides = self.skin.inside(select(shape.face, "face"))
             if not sides.any():
                 raise ShmError("face: it holds no whole outer side of an element")
             self.surface = self.surface.only(sides)
-        self.structure = replace(self._fixture.structure, part=self.surface.part)
+        self.structure = replace(self.fixture.structure, part=self.surface.part)
 
     @cached_property
     def intact(self) -> MeshResponse:
@@ -73,7 +73,7 @@ class Model:
 
     @property
     def variations(self) -> tuple[Variation, ...]:
-        return tuple(self._fixture.variations(abs(self._load.force or self.intact.stiffness / self._load.amount)))
+        return tuple(self.fixture.variations(abs(self._load.force or self.intact.stiffness / self._load.amount)))
 
 
 def _check_size(nodes: int) -> None:

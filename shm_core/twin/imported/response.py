@@ -17,6 +17,7 @@ from shm_core.twin.imported.resolving import PatchedFactor
 from shm_core.twin.response import Mechanics, Move, Response, equivalent_stress
 
 HALO = 1  # layers of elements around the cut ones that are solved with them
+MAX_TURNS = 6
 LEAST_TURN = 2e-3  # radians: Newton's method manages less than this without turning the elements
 
 
@@ -41,16 +42,28 @@ class MeshResponse(Response):
     def _elastic_forces(self, displacement: Array) -> Array:
         return super()._elastic_forces(displacement) + self._slack_forces
 
+    def _spins(self, displacement: Array) -> Array:
+        gradient = self.gradient_of(displacement)
+        return (gradient - gradient.mT)[:, [2, 0, 1], [1, 2, 0]] / 2
+
+    def _equilibrium(self, displacement: Array, share: float) -> Array:
+        """First by turning alone: the terms of second order lead Newton's method astray until they are small."""
+        for _ in range(MAX_TURNS if self._elements.slack.any() else 0):
+            displacement = displacement + self._correction(displacement, share, linear=True)
+            if abs(self._spins(displacement)).max() < LEAST_TURN:
+                break
+            self._refactorise(displacement)
+        return super()._equilibrium(displacement, share)
+
     def _refactorise(self, displacement: Array) -> None:
-        self._linear = displacement if self._linear is None else self._linear
-        gradient, stress_volumes = self.gradient_of(displacement), self._stress_volumes(displacement)
-        spins = (gradient - gradient.mT)[:, [2, 0, 1], [1, 2, 0]] / 2
+        spins, stress_volumes = self._spins(displacement), self._stress_volumes(displacement)
         if abs(spins).max() > LEAST_TURN:
             turns = Rotation.from_rotvec(spins).as_matrix()
             self._elements.turn(turns)
             self._assemble(self._elements.whole)
             self._slack_forces = self.mechanics.assembler.to_nodes(self._integrals.forces(self._elements.slack))
             stress_volumes = turns @ stress_volumes @ turns.mT
+        self._linear = displacement if self._linear is None else self._linear
         self._factorise(stress_volumes)
 
     def _factorise(self, stress_volumes: Array) -> None:
@@ -140,7 +153,7 @@ class VoidedResponse(MeshResponse):
         self._slack_forces = drawn._slack_forces + freed
 
         self._factorise(near.stress * np.minimum(self.volumes, near.volumes)[:, None, None])
-        self.displacement = self._equilibrium(near.displacement, 1.0)
+        self.displacement = Response._equilibrium(self, near.displacement, 1.0)
 
     def at(self, share: float) -> Array:
         return self._drawn.at(share) + share * (self.displacement - self._drawn.displacement)
