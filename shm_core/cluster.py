@@ -19,6 +19,7 @@ from shm_core.workers import Pool, Work
 LOOPBACK = "127.0.0.1"
 WORKER_MEMORY = 2**31  # bytes
 CONNECT_SECONDS = 10
+LEAVE_INTERRUPTS = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"  # Ctrl-C is for the command to act on
 LOCAL_SETTINGS = {
     "distributed.scheduler.allowed-failures": 1,
     "distributed.scheduler.http.routes": [],
@@ -53,6 +54,7 @@ def local(workers: int) -> Iterator[Client]:
             security=True,
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": f"{LOOPBACK}:0"},  # an empty web server starts regardless
+            preload=[LEAVE_INTERRUPTS],
             silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,

@@ -80,7 +80,7 @@ class Diagnose:
         return {"readings": self.readings, "baseline": earlier, "known_defects": len(self.known)}
 
     def __call__(self) -> Result:
-        context = {"known": self.known, "baseline": self.baseline, "simulated": self.simulated}
+        context: dict[str, Any] = {"known": self.known, "baseline": self.baseline, "simulated": self.simulated}
         with threadpool_limits(1, "blas"):  # on matrices of this size, more threads only wait for each other
             result = pipeline.inspect(self.inspection, **vars(self.method), **context)
         return replace(result, provenance={**result.provenance, **self.origin})

@@ -71,7 +71,7 @@ def train(
     from shm_core.learning import task, training
 
     schedule = (seed, epochs, minutes, patience, folds)
-    options = training.Options(model, graph, *schedule, loss and loss.value, noise, start, batch)
+    options = training.Options(model, graph, *schedule, loss.value if loss else None, noise, start, batch)
     scores = training.train(folder, out, options, device.value).manifest.recipe["validation_f1"]
     if task.place_in_team()[0] == 0:
         typer.echo(f"Wrote {out}. F1 on held-out simulated parts: {', '.join(f'{score:.3f}' for score in scores)}.")

@@ -79,7 +79,7 @@ def _run_batch(inspections: list[Path], options: dict[str, Any]) -> None:
             typer.echo(printable(f"{outcome.folder}: {terminal_summary(result).splitlines()[0]}"))
         if error:
             typer.echo("\n  ".join(map(printable, f"{outcome.inspection}: FAILED: {error}".split("\n"))), err=True)
-        row = {"inspection": outcome.inspection, "folder": outcome.folder and outcome.folder.name}
+        row: dict[str, Any] = {"inspection": outcome.inspection, "folder": outcome.folder and outcome.folder.name}
         row |= {"asset": result and result.asset, "verdict": result and result.diagnosis.verdict}
         rows.append(row | {"findings": result and len(result.diagnosis.findings), "error": error and str(error)})
     counts = Counter("failed" if row["error"] else str(row["verdict"]) for row in rows)

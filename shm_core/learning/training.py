@@ -83,8 +83,8 @@ def train(folder: Path | str, out: Path | str, options: Options, device: Device 
     for held, checkpoint in zip(folds, checkpoints):
         rest = parts.only(set(parts.indices) - set(held.indices))
         examples = (Examples(rest, builder, options.noise), Examples(held, builder, options.noise))
-        schedule = (options.seed, options.epochs, options.minutes, options.patience)
-        task = TrainingTask(*examples, *schedule, loss, start, checkpoint, options.batch, device)
+        schedule = {name: getattr(options, name) for name in ("seed", "epochs", "minutes", "patience", "batch")}
+        task = TrainingTask(*examples, **schedule, loss=loss, start=start, checkpoint=checkpoint, device=device)
         with nullcontext() if leads else silenced():
             trained.append(Weights(manifest, model.fit(task)))
         scores.append(mean_f1(Locator(trained[-1]), held, options.seed))
