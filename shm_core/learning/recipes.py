@@ -10,6 +10,7 @@ from shm_core.learning import panels
 from shm_core.learning.draws import draw_defects, draw_part
 from shm_core.learning.simulation import Bench
 from shm_core.records import Defect
+from shm_core.sharing import shared
 from shm_core.twin import Twin
 
 CASES_PER_PART = 14
@@ -32,7 +33,8 @@ class Recipe:
             from shm_core.inspection import read_inspection
 
             inspection = read_inspection(self.inspection, [self.sensor])
-            return Bench(pipeline.compare(*pipeline.survey(inspection)), rng, "measured")
+            comparison = shared("comparison", self, lambda: pipeline.compare(*pipeline.survey(inspection)))
+            return Bench(comparison, rng, "measured")
         if self.parts == "published-panel":
             return panels.published_bench(self.sensor, rng)
         draw = panels.draw_panel if self.parts == "panels" else draw_part
