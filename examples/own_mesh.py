@@ -108,10 +108,12 @@ CASES: dict[str, tuple[Specimen, Void | None]] = {
     "bracket-pocket": (BRACKET, ((-3, 6), (-12, 0), (1.9, 4))),
     "bracket-small": (BRACKET, ((-8, -2), (-20, -14), (2.4, 4))),
     "bracket-buried": (BRACKET, ((-6, 4), (-4, 8), (0.7, 2.6))),
+    "bracket-shallow": (BRACKET, ((-2, 9), (3, 18), (2.6, 4))),
     "tube": (TUBE, None),
     "tube-pocket": (TUBE, ((-3, 6), (-2, 10), (1.1, 2.5))),
     "tube-small": (TUBE, ((-8, -2), (-19, -13), (1.3, 2.5))),
     "tube-buried": (TUBE, ((-5, 5), (-12, -2), (0.6, 1.8))),
+    "tube-long": (TUBE, ((2, 8), (-4, 22), (1.5, 2.5))),
 }
 
 

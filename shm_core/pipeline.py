@@ -150,9 +150,12 @@ def _locate(scan: Scan | PlyScan, trained: Weights, verify: bool) -> tuple[Damag
     residual = measured_residual(scan)
     layout, manifest = residual.layout, trained.manifest
     ways = manifest.unfamiliar(layout)
-    if layout.construction in manifest.constructions and not (ways and isinstance(scan, PlyScan)):
+    names = [channel.name for channel in layout.channels]
+    alike = len(names) == len(manifest.channels)  # one camera has no w
+    if alike and layout.construction in manifest.constructions and not (ways and isinstance(scan, PlyScan)):
         return Locator(trained)(residual), [f"This test is unlike the model's training: {way}." for way in ways], []
     kind = "a solid part" if layout.construction == SOLID else f"a laminate like this one, {layout.construction}"
+    kind = kind if alike else f"readings of {' and '.join(names)} alone"
     nothing = damage_map_of([], layout.sites)
     if verify:
         return nothing, [], [f"The model never saw {kind}, so the twin's own scan searched in its place."]

@@ -17,7 +17,8 @@ def derivatives(
     gaps, near = KDTree(readings).query(places, list(range(1, min(count, len(readings)) + 1)))
     axes = tangent_axes(normals, along)
     offsets = (readings[near] - places[:, None]) @ axes[:, :2].transpose(0, 2, 1) / radius
-    basis = (offsets[:, :, None] ** POWERS).prod(axis=3) / np.maximum(POWERS, 1).prod(axis=1)
+    terms = np.stack([np.ones_like(offsets), offsets, offsets**2 / 2], axis=-1)
+    basis = terms[:, :, 0, POWERS[:, 0]] * terms[:, :, 1, POWERS[:, 1]]
     weighted = basis.transpose(0, 2, 1) * np.exp(-0.5 * (gaps / radius) ** 2)[:, None]
     # The ridge keeps one-sided and collinear neighbourhoods tame.
     rows = np.linalg.solve(weighted @ basis + 0.01 * np.diag([0.01, 1, 1, 3, 3, 3]), weighted)

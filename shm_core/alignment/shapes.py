@@ -28,7 +28,7 @@ def motions(turns: Array, pivots: Array, shifts: Array) -> Array:
 
 
 class Target:
-    """A surface as samples that are at most `pitch` apart, and reach its very edges."""
+    """A surface as samples that are about `pitch` apart, and reach its very edges."""
 
     def __init__(self, surface: Surface) -> None:
         self.surface, self.pitch = surface, float(np.sqrt(surface.areas.sum() / SAMPLES))
@@ -43,8 +43,10 @@ class Target:
         row, column = np.divmod(np.arange(len(owner)) - (counts.cumsum() - counts)[owner], across[owner] + 1)
         apex, first, second = np.take_along_axis(corners, order[..., None], axis=1)[owner].swapaxes(0, 1)
         base = first + (column / across[owner])[:, None] * (second - first)
-        self.points, self.triangles = apex + ((row + 1) / along[owner])[:, None] * (base - apex), solid[owner]
-        self._areas = (surface.areas[solid] / counts)[owner]
+        points = apex + ((row + 1) / along[owner])[:, None] * (base - apex)
+        cells = np.rint((points - points.min(axis=0)) / (0.4 * self.pitch)).astype(int)
+        kept = np.unique(np.ravel_multi_index(cells.T, cells.max(axis=0) + 1), return_index=True)[1]
+        self.points, self.triangles = points[kept], solid[owner[kept]]
         self._tree = KDTree(self.points, balanced_tree=False)
 
     def nearest(self, points: Array, within: float = np.inf) -> tuple[Array, Array]:
@@ -63,7 +65,7 @@ class Target:
         flattest = (spreads[:, 0] / spreads[:, 1].clip(1e-30)).argmin()
         own = tangent_axes(np.outer([1, -1], axes[flattest, :, 0]))
         spins = Rotation.from_rotvec(np.outer(2 * np.pi * np.arange(SPINS) / SPINS, [0, 0, 1])).as_matrix()
-        anchors = np.random.default_rng(0).choice(len(self.points), ANCHORS, p=self._areas / self._areas.sum())
+        anchors = np.random.default_rng(0).choice(len(self.points), ANCHORS)
         poses = np.tile(np.eye(4), (ANCHORS, 2 * SPINS, 1, 1))
         poses[..., :3, :3] = tangent_axes(self.normals(anchors)).mT[:, None] @ (spins[:, None] @ own).reshape(-1, 3, 3)
         poses[..., :3, 3] = self.points[anchors, None] - poses[..., :3, :3] @ patches[flattest, 0]

@@ -50,6 +50,8 @@ def verify(scan: Scan, candidates: Sequence[Candidate]) -> Verification:
     search = _Search(scan)
     if candidates:
         search.add(candidates)
+    if scan.comparison.twin.model and not search.best.candidates:
+        search.look_further()  # the model misses voids under loads unlike its training, and a long void is slow to fit
     search.explain_compliance()
     for _ in range(MAX_SEARCHES):
         if not search.look_further():

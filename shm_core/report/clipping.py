@@ -28,7 +28,7 @@ def clip(cells: Array, local: Array, normals: Array, distances: Array) -> tuple[
     pieces, origin = _solid(np.dstack([cells, local])[:, _OF_HEXAHEDRON], np.arange(len(cells)))
     outside = []
     for normal, distance in zip(normals, distances):
-        clear = (pieces[..., 3:] @ normals.T >= distances).all(axis=1).any(axis=1)
+        clear = (pieces[..., 3:] @ normals.T - distances).min(axis=1).max(axis=1) >= 0
         outside.append((pieces[clear], origin[clear]))
         pieces, origin = pieces[~clear], origin[~clear]
         heights = pieces[..., 3:] @ normal - distance

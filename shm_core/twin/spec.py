@@ -199,7 +199,7 @@ class Panel(_Shape):
         return self.length - 2 * self.grip_length
 
     def holds(self, points: Array) -> Array:
-        return (abs(points) < [self.width / 2, self.free_length / 2]).all(axis=1)
+        return (abs(points[:, 0]) < self.width / 2) & (abs(points[:, 1]) < self.free_length / 2)
 
     @model_validator(mode="after")
     def _possible(self) -> Self:

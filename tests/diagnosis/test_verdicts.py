@@ -116,3 +116,5 @@ def test_a_test_far_from_the_training_data_is_inconclusive(inspect):
 def test_the_really_measured_tube(shared, name, verdicts):
     diagnosis = pipeline.inspect(read_inspection(shared / "real" / "beam" / name / "inspection.toml")).diagnosis
     assert diagnosis.verdict in verdicts
+    for bore in diagnosis.findings:  # 12.7 mm square, in the middle of a bar of 19.05 mm
+        assert bore.kind == "buried void" and bore.defect.extent[1:] == pytest.approx([12.7, 12.7], abs=2)

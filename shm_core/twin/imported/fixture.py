@@ -101,15 +101,15 @@ class Fixture:
                 np.eye(3) - np.outer(unit + signed, unit + signed) / (1 + signed[axis]) + 2 * np.outer(unit, signed)
             )
             frames = np.where(self.loaded[:, None, None], turned, np.eye(3))
-        none = np.zeros(nodes.shape)
+        force, imposed = np.zeros((2, *nodes.shape))
         if load.force:
             faces = skin.inside(self.loaded)
             shares = skin.only(faces).nodal_areas() if faces.any() else self.loaded
             equations = meshing.number_equations(held, pushed if pushed.any() else None)
-            force, imposed = np.outer(load.force * shares / shares.sum(), self.direction), none
+            force = np.outer(load.force * shares / shares.sum(), self.direction)
         else:
             equations = meshing.number_equations(held | pushed)
-            force, imposed = none, np.outer(load.amount * self.loaded, self.direction)
+            imposed = np.outer(load.amount * self.loaded, self.direction)
         self.structure = Structure(skin.part, equations, force, imposed, contact, (), frames)
 
     def _near(self, chosen: Array) -> Array:

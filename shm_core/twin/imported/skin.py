@@ -78,7 +78,7 @@ class Skin(Surface):
 
     def inside(self, nodes: Array) -> Array:
         """Which sides have all their corners among these nodes (n,) bool."""
-        return nodes[self.rings[:, ::2]].all(axis=1)
+        return nodes[self.rings[:, ::2]].min(axis=1)
 
     def nodal_areas(self) -> Array:
         """(n,): the forces that an even pull of one per unit area puts on the nodes."""
