@@ -204,6 +204,8 @@ class Response:
         match variation.kind:
             case "force":
                 return pattern
+            case "displacement":
+                return np.zeros_like(pattern)
             case "softening":
                 return to_nodes(self.element_forces * pattern[:, None, None])
             case "elasticity":
@@ -234,6 +236,6 @@ class Response:
         forces = [*map(self._force_of, variations), *(self._forces_between(moves) if moves else ())]
         changes = self.solve(np.array(forces))
         for change, variation in zip(changes, variations):
-            if variation.kind == "offset":
+            if variation.kind in ("offset", "displacement"):
                 change += variation.pattern
         return changes

@@ -11,13 +11,13 @@ class Variation:
     """One unit of a departure from the drawing, with the standard deviation that a fair test allows.
 
     `pattern` is per element for a `softening`; a tensor, or one per element, for a change of `elasticity`; and per
-    node (n, 3) for an `offset` of the supports, an extra `force`, or a change of `shape`.
+    node (n, 3) for an `offset` of the supports, an extra `force`, a change of `shape`, or a `displacement` as it is.
     """
 
     name: str
     unit: str
     prior: float
-    kind: Literal["offset", "force", "softening", "elasticity", "shape"]
+    kind: Literal["offset", "force", "softening", "elasticity", "shape", "displacement"]
     pattern: Array
 
 

@@ -38,3 +38,11 @@ def test_a_sound_part_is_intact(example, tmp_path, name, registration):
     diagnosis = inspected(example, tmp_path, name, registration=registration).diagnosis
     assert diagnosis.verdict == "intact"
     assert diagnosis.adjustments[0].value == pytest.approx(1 / example.REAL_MODULUS - 1, abs=0.025)
+
+
+def test_a_linear_solution_of_a_swinging_part_is_no_damage(example, tmp_path):
+    path = example.write_case(tmp_path, replace(example.BRACKET, size=4.5), None, fineness=0.8, nonlinear=False)
+    (tmp_path / "twin.toml").write_text((tmp_path / "twin.toml").read_text().replace("false", "true"))
+    diagnosis = pipeline.inspect(read_inspection(path)).diagnosis
+    assert diagnosis.verdict == "intact"
+    assert {a.name: a.value for a in diagnosis.adjustments}["share of linear response"] == pytest.approx(1, abs=0.2)

@@ -1,6 +1,8 @@
 """The twin file of a user's mesh: what it may say, what is refused, and what is stored."""
 
 import shutil
+from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -132,19 +134,19 @@ def test_check_draws_it(bar, shm):
 
 
 def test_every_real_mesh_makes_a_twin(shared):
-    """Each stands on rollers at all its nodes, and is stretched between its ends."""
-    files = [path for path in (shared / "real" / "fe").iterdir() if path.suffix in (".cdb", ".dat", ".inp", ".msh")]
+    """Each is held over half its length and kept from narrowing, and its end is pulled. Nothing moves farther."""
+    suffixes = (".cdb", ".dat", ".inp", ".msh", *[".step"] * bool(find_spec("gmsh")))
+    files = [path for path in (shared / "real" / "fe").iterdir() if path.suffix in suffixes]
     assert len(files) > 10
     for path in files:
         nodes = read_mesh(path).nodes
-        low, high = nodes.min(axis=0), nodes.max(axis=0)
         size, axis = np.ptp(nodes, axis=0).max(), np.ptp(nodes, axis=0).argmax()
-        along, wide = np.eye(3)[axis], np.array([low - size, high + size])
-        first, last = (
-            np.where(along, [[a], [b]], wide)
-            for a, b in ((wide[0, axis], np.median(nodes[:, axis])), (high[axis] - 0.02 * size, wide[1, axis]))
-        )
-        supports = [{"box": wide.tolist(), "hold": "xyz".replace("xyz"[axis], "")}, {"box": first.tolist()}]
-        pull = {"box": last.tolist(), "direction": along.tolist()}
+        whole, first, last = np.tile([nodes.min(axis=0) - size, nodes.max(axis=0) + size], (3, 1, 1))
+        first[1, axis], last[0, axis] = np.median(nodes[:, axis]), nodes[:, axis].max() - 0.02 * size
+        supports = [{"box": whole.tolist(), "hold": "xyz".replace("xyz"[axis], "")}, {"box": first.tolist()}]
+        pull = {"box": last.tolist(), "direction": "xyz"[axis]}
         twin = mesh_twin(path, {"displacement": 1e-3 * size}, unit="mm", supports=supports, pull=pull)
-        assert twin.model.fixture.loaded.any() and 0 < twin.surface.wall <= 1.01 * np.linalg.norm(high - low), path.name
+        assert 0 < twin.surface.wall < 2 * size, path.name
+        # Held everywhere, no face is free of contact, so the structure is solved without asking for one.
+        twin.model.surface = replace(twin.surface, contact=np.zeros(len(twin.part.nodes), bool))
+        assert twin.respond().displacement.max() == pytest.approx(1e-3 * size, rel=0.2), path.name

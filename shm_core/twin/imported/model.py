@@ -73,7 +73,14 @@ class Model:
 
     @property
     def variations(self) -> tuple[Variation, ...]:
-        return tuple(self.fixture.variations(abs(self._load.force or self.intact.stiffness / self._load.amount)))
+        intact = self.intact
+        found = list(self.fixture.variations(abs(self._load.force or intact.stiffness / self._load.amount)))
+        if self._elements.slack.any():
+            # Data from a linear solver seem stretched where the part swings, which must not pass for damage.
+            found.append(
+                Variation("share of linear response", "", 0.5, "displacement", intact.linear - intact.displacement)
+            )
+        return tuple(found)
 
 
 def _check_size(nodes: int) -> None:

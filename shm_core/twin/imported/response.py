@@ -32,9 +32,13 @@ class MeshResponse(Response):
         self._linear: Array | None = None
         super().__init__(mechanics, ())
 
+    @property
+    def linear(self) -> Array:
+        """The displacement if rotations were small and stress did not stiffen."""
+        return self.displacement if self._linear is None else self._linear
+
     def at(self, share: float) -> Array:
-        linear = self.displacement if self._linear is None else self._linear
-        return share * linear + share**2 * (self.displacement - linear)
+        return share * self.linear + share**2 * (self.displacement - self.linear)
 
     def _gather(self, displacement: Array) -> Array:
         return displacement[self._elements.elements] + self._elements.slack
