@@ -45,7 +45,9 @@ def test_the_published_networks_classes_are_the_plies(cases):
     for ply in (2, 10, 11, 19):
         network.classify.bias.data = 50.0 * (torch.arange(19) == ply - 1)
         logits, holds = network(*inputs).detach(), sites.plies == ply
-        assert (named_plies(DamageMap(sites, model.probabilities(logits).numpy())) == ply * holds.any(axis=1)).all()
+        assert (
+            named_plies(DamageMap(sites, model.probabilities(logits, "focal").numpy())) == ply * holds.any(axis=1)
+        ).all()
         own, truth = holds.any(axis=1), torch.from_numpy(holds).float()
         right, wrong = (model.loss("focal")(logits[own], t[own], torch.tensor(99.0)) for t in (truth, truth * 0))
         assert right < 1e-6 < 1 < wrong
