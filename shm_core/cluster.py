@@ -24,8 +24,11 @@ LOCAL_SETTINGS = {
     "distributed.scheduler.allowed-failures": 1,
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
+    # With no dashboard, these only take time from the work.
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "2s",
     "distributed.admin.tick.limit": "1h",
+    "distributed.admin.system-monitor.interval": "10s",
     "distributed.admin.system-monitor.gil.enabled": False,
     # Dask's own value makes the allocator hand back every array's pages, and fault them in again for the next.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,

@@ -102,8 +102,11 @@ class _Tables:
             lean = own["megabytes"] <= peer["megabytes"]
             yield self.faster(f"MeshGraphNet {name}", 2, own, peer, "PhysicsNeMo", ", in no more memory", lean)
         if coupon and solved:
-            own, work = coupon["cost"], "`shm run`, 35 frames and a scan, cold"
-            for mesh, name in ((solved["meshes"][-1], "converged"), (self.matching("corrected"), "as accurate")):
+            own, converged, matching = coupon["cost"], solved["meshes"][-1], self.matching("corrected")
+            for work, mesh, name in (
+                ("`shm run`, 35 frames and a scan, cold", converged, "converged"),
+                ("the same, beside a coarser mesh", matching, "as accurate as the corrected twin"),
+            ):
                 ratio, beside = self.ratio(mesh["cost"], own), f"CalculiX once, {name}: {self.seconds(mesh['cost'])}"
                 met = _met(ratio > 1, own[self.clock] < 11, own["megabytes"] < 1500)
                 yield work, "faster, about 10 s, under 1.5 GB", self.cell(own), beside, f"{ratio:.1f}×", met
