@@ -16,6 +16,7 @@ from shm_ir.pixels import spread
 OUTLYING = 5  # standard deviations
 LEAST_SHARE = 0.4  # of the paint's emissivity, below which a patch is left out
 LEAST_CONTRAST = 2.0  # kelvin between the part and its surroundings, for a patch to be corrected
+CONTRAST_ERROR = 0.3  # kelvin
 _AROUND = np.ones((3, 3), bool)
 
 
@@ -36,11 +37,22 @@ def evened(image: Image, mean: Array, noise: float, surroundings: float | None) 
         dropped = ndimage.binary_dilation(found & ~(share >= LEAST_SHARE), _AROUND, 2)
         corrected = patches & ~dropped & (share >= LEAST_SHARE)
         image = image.scaled(np.divide(mean**3, share * smooth**3, out=np.ones_like(mean), where=corrected))
+        errors = CONTRAST_ERROR / abs(contrast) * abs((1 - share) * image.values)
+        image = _with_patch_errors(image, corrected, errors)
     counts = {
         "pixels_corrected_for_emissivity": int((patches & ~dropped & painted).sum()) * image.pitch**2,
         "pixels_dropped_for_emissivity": int((dropped & painted).sum()) * image.pitch**2,
     }
     return replace(image, valid=image.valid & ~dropped, quality={**image.quality, **counts})
+
+
+def _with_patch_errors(image: Image, patches: Array, errors: Array) -> Image:
+    """A whole patch shares the error of its correction, so its pixels get noise that would average out to that."""
+    assert image.draws is not None
+    labels = ndimage.label(patches)[0]
+    noise = np.median(image.draws[:, image.valid].std(axis=0)) or np.inf
+    added = np.where(patches, errors * np.sqrt(np.bincount(labels.ravel()))[labels], 0)
+    return replace(image, draws=image.draws * np.hypot(1, added / noise))
 
 
 def _smooth(mean: Array, painted: Array) -> tuple[Array, float]:

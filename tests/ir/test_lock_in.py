@@ -182,6 +182,8 @@ def test_poor_paint_is_corrected_or_left_out(tmp_path):
         found = read_array(tmp_path, painted(emissivity), **keys)
         assert found.valid.reshape(SHAPE)[patch].mean() > 0.85
         assert (image(found) / (swing() + 1e-9))[patch].mean() == pytest.approx(1, abs=0.03)
+        noise = found.repeats.reshape(-1, *SHAPE).std(axis=0)
+        assert (noise[patch].mean() > 3 * np.median(noise)) == ("surroundings" in keys)
     found = read_array(tmp_path, painted(emissivity), emissivity=0.95)
     assert not found.valid.reshape(SHAPE)[patch].any() and found.valid.reshape(SHAPE)[PART].mean() > 0.75
     assert gain(found) == pytest.approx(1, abs=0.01)
