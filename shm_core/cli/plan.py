@@ -10,13 +10,14 @@ from typer import Argument, Option
 def plan(
     twin: Annotated[Path, Argument(help="The twin file.")],
     noise: Annotated[
-        str, Option(help="Of one reading after averaging, in the sensor's unit or with one: for DIC, u, as '0.2 um'.")
+        str,
+        Option(help="Of one reading after averaging: for DIC, u, as '0.2 um'; for IR, a cell, as '2 mK' or '3 MPa'."),
     ],
     force: Annotated[str | None, Option(help="In N, or with a unit.")] = None,
     displacement: Annotated[str | None, Option(help="In mm, or with a unit; in place of --force.")] = None,
     span: Annotated[str | None, Option(help="Between a beam's rollers.")] = None,
     sensor: Annotated[str, Option(help="The sensor to plan for.")] = "dic",
-    trials: Annotated[int, Option(min=20, max=5000, help="Simulated voids behind the curve.")] = 120,
+    trials: Annotated[int, Option(min=20, max=5000, help="Simulated defects behind the curve.")] = 120,
     seed: Annotated[int, Option(min=0)] = 0,
     out: Annotated[Path, Option(help="The folder for plan.json and plan.html.")] = Path("shm-out"),
 ) -> None:

@@ -144,7 +144,7 @@ def _too_little(coverage: Coverage, noun: str) -> Iterator[str]:
 
 def _remarks_on_damage(verification: Verification, left_over: bool, verified: bool) -> list[str]:
     if not verified:
-        return ["These findings are the model's alone; the twin has not checked them."]
+        return []
     twin, remarks = verification.scan.comparison.twin, []
     if left_over:
         remarks.append("The findings explain most of the measurement but not all, so their shapes are approximate.")

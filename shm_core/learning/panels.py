@@ -18,6 +18,7 @@ CFRP = {"e1": 136_600.0, "e2": 9650.0, "g12": 5200.0, "g23": 3400.0, "nu12": 0.2
 CFRP |= {"alpha1": -0.9e-6, "alpha2": 27e-6, "density": 1570.0, "specific_heat": 1000.0}
 CELL = 12.5
 PUBLISHED_SIDE, PUBLISHED_PLACES = 100.0, 77
+PUBLISHED_HOLES = [([-100.0, 0.0], [100.0, 100.0]), ([275.0, 0.0], [200.0, 100.0])]  # centre and size
 
 
 def sandwich(
@@ -80,9 +81,8 @@ def draw_inserts(laminate: Laminate, rng: np.random.Generator) -> list[Defect]:
 @cache
 def published_twin() -> Twin:
     """The interstage panel. The paper does not give the holes' places or the materials' constants."""
-    holes = [([-100.0, 0.0], [100.0, 100.0]), ([275.0, 0.0], [200.0, 100.0])]
     geometry = {"shape": "curved-panel", "radius": 2000.0, "width": 1570.0, "length": 700.0, "sides": "periodic"}
-    cutouts = [{"shape": "rectangle", "center": center, "size": size} for center, size in holes]
+    cutouts = [{"shape": "rectangle", "center": center, "size": size} for center, size in PUBLISHED_HOLES]
     return Twin(sandwich(geometry | {"holes": cutouts}), Load(displacement=10.0))
 
 
@@ -103,8 +103,7 @@ def published_bench(sensor: str, rng: np.random.Generator) -> Bench:
 def published_cases(laminate: Laminate, seed: int) -> list[list[Defect]]:
     """A stiff square insert in each ply but the two on the faces, at 77 places away from the holes, shuffled."""
     places = np.stack(np.meshgrid(np.arange(-700, 701, 100), np.arange(-250, 251, 100)), axis=-1).reshape(-1, 2)
-    holes = laminate.spec.geometry.holes
-    gaps = np.min([(abs(places - hole.center) - np.divide(hole.size, 2)).max(axis=1) for hole in holes], axis=0)
+    gaps = np.min([(abs(places - center) - np.divide(size, 2)).max(axis=1) for center, size in PUBLISHED_HOLES], axis=0)
     chosen = places[np.argsort(-gaps, kind="stable")[:PUBLISHED_PLACES]]
     plies = list(laminate.layup.plies)[1:-1]
     cases = [[laminate.insert("stiff", ply, place, [PUBLISHED_SIDE] * 2)] for place in chosen for ply in plies]

@@ -9,7 +9,6 @@ import numpy as np
 from shm_core.diagnosis.compare import Match
 from shm_core.diagnosis.plies.fit import Fitted, Fitter
 from shm_core.diagnosis.plies.outlines import Guess
-from shm_core.diagnosis.plies.scan import Kind
 from shm_core.records import Array
 
 ROUGH, NEAR = 0.25, 0.08  # the error in a signal's strength, with an outline that is a first guess or another's
@@ -35,13 +34,12 @@ def first_guess(fitter: Fitter, guesses: Sequence[Guess]) -> Guess:
 
 
 def settle(
-    fitter: Fitter, best: Guess, kinds: Sequence[Kind], matched: Callable[[Array], Match]
+    fitter: Fitter, best: Guess, rivals: Sequence[tuple[str, int]], matched: Callable[[Array], Match]
 ) -> tuple[Fitted, dict[int, float]]:
     """Improve the guess and the noise in turn; `matched` gives the noise that a signal leaves.
 
     Returns the winner, to which the fitter is left anchored, and how far each ply lies behind it, in deviance.
     """
-    rivals = [(kind.material, ply) for kind in kinds for ply in kind.plies]
     best = fitter.refine(best).guess
     for _ in range(MAX_ROUNDS):
         signal = fitter.signals([best])[0]

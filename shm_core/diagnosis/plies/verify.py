@@ -21,7 +21,7 @@ from shm_core.records import Array, Defect
 DETECTION, FAINT = 38.0, 33.0
 NEEDED: dict[Source, float] = {"scan": DETECTION, "model": 30.0, "history": 9.0}
 WORTH_A_FIT = 4.6  # the scan's standard score
-MODEL_ERROR = 0.08  # of an insert's signal: what the twin may get wrong near it, and so no sign of another
+MODEL_ERROR = 0.1  # of an insert's signal: what the twin may get wrong near it, and so no sign of another
 MOST_LEFT, LEAST_LEFT = 0.6, 0.03  # a bad fit leaves more than these shares of its signal, and of the nominal one
 NEIGHBOURHOOD = 6  # cells
 CLEAR = 400.0  # an insert that saves this much has plain edges
@@ -37,7 +37,7 @@ class Lead:
     source: Source = "scan"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Insert:
     fitted: Fitted
     gaps: dict[int, float]  # how far each ply lies behind the best, in deviance
@@ -58,12 +58,11 @@ class Search:
         observations = [view.observation for view in self.comparison.views]
         backs = [twin.surface.locate(own.positions).triangles >= len(twin.front.triangles) for own in observations]
         self.both_faces = len(set(np.concatenate(backs))) == 2
-        self.groups = join(
-            [
-                np.broadcast_to(2 * n + back[:, None], own.values.shape)
-                for n, (back, own) in enumerate(zip(backs, observations))
-            ]
-        )
+        faces = [2 * number + back[:, None] for number, back in enumerate(backs)]
+        self.groups = self._per_reading(faces)
+
+    def _per_reading(self, values: Sequence[Array]) -> Array:
+        return join([np.broadcast_to(own, shape) for own, shape in zip(values, self.comparison.shapes)])
 
     def run(self, leads: Sequence[Lead]) -> None:
         for lead in leads:
@@ -72,17 +71,22 @@ class Search:
         for _ in range(MAX_SEARCHES):
             if len(self.inserts) >= MAX_INSERTS or not (found := self._next_lead()):
                 break
-            beside = [own for own in self.inserts if _near(own.fitted.guess, found.cell)]
+            beside = [own for own in self.inserts if _touch(own.fitted.guess, found.guess)]
             if not (beside and self._mend(beside[0], found.guess)):
                 self._add(found)
-        for insert in list(self.inserts):  # a faint one's outline is unsure, and others' signals were in the way
+        # A faint insert's outline is unsure, and each was fitted with the signal of later ones in the way.
+        for insert in sorted(self.inserts, key=lambda own: -own.gain):
             if len(self.inserts) > 1 or insert.gain < CLEAR:
                 self._mend(insert, None)
-        while weak := [own for own in self.inserts if own.gain < NEEDED[own.source] * self._rescanned().spread ** 2]:
-            self._hold([own for own in self.inserts if not any(own is other for other in weak)])
-            self.faint += [
-                own.fitted.guess.defect(self.laminate) for own in weak if own.gain > FAINT * self.scan.spread**2
-            ]
+        self._prune()
+
+    def _prune(self) -> None:
+        """Drop the inserts that no longer stand out, given how widely the scan of what is left scatters."""
+        doubt = self._rescanned().spread ** 2
+        if weak := [own for own in self.inserts if own.gain < NEEDED[own.source] * doubt]:
+            self.faint += [own.fitted.guess.defect(self.laminate) for own in weak if own.gain > FAINT * doubt]
+            self._hold([own for own in self.inserts if own not in weak])
+            self._prune()
 
     def outcome(self) -> Verification:
         scores = self.scan.per_site(self._scores())
@@ -98,15 +102,13 @@ class Search:
 
     def _fits_badly(self, insert: Insert) -> bool:
         """The noise swells to hold whatever is left, so this asks in plain units how much is."""
-        nominal = join(
-            [np.broadcast_to(self.comparison.nominal(v), v.observation.values.shape) for v in self.comparison.views]
-        )
+        nominal = self._per_reading([self.comparison.nominal(view) for view in self.comparison.views])
         signal, left = self.match.nuisance.without_free_modes(insert.signal) / nominal, self.match.left / nominal
         near = abs(signal) > 0.15 * abs(signal).max()
         excess = (left[near] ** 2).mean() - 4 * np.median(left**2)
         # Several findings side by side can mimic what none of them is, so less is forgiven there.
         others = [own.fitted.guess for own in self.inserts if own is not insert]
-        crowded = any(_near(guess, insert.fitted.guess.middle, 2 * NEIGHBOURHOOD) for guess in others)
+        crowded = any(_touch(guess, insert.fitted.guess) for guess in others)
         allowed = max(MOST_LEFT * np.sqrt((signal[near] ** 2).mean()), LEAST_LEFT) / (1 + crowded)
         return bool(excess > allowed**2)
 
@@ -157,41 +159,50 @@ class Search:
         size, kind, i, j = map(int, np.unravel_index(scores.argmax(), scores.shape))
         own = self.scan.kinds[kind]
         self.tried[own.skin][Guess(None, 0, (i, i + 1, j, j + 1)).around(SIDES[size] // 2 + 1)] = True
-        return Lead((i, j), Guess(own.material, own.middle, best_rectangle(self.scan.left[kind], (i, j))))
+        return Lead((i, j), Guess(own.material, own.middle, best_rectangle(self.scan.left[kind], (i, j))[0]))
 
     def _guesses(self, lead: Lead) -> list[Guess]:
-        """The lead's guess, and each kind with its own best outline."""
-        # The scan may point at the echo on the other face, where the signal has not inflated the noise.
-        kinds = self.scan.kinds if lead.source == "scan" else self._kinds(lead.guess)
+        """The lead's guess, and each kind with its own best outline; but none in a skin that plainly is not the one."""
+        kinds = [kind for kind in self.scan.kinds if lead.source == "scan" or kind.skin == self._skin(lead.guess)]
         if new := [kind for kind in kinds if kind not in self._norms]:
             self._norms.update(zip(new, rectangle_norms(self.scan, new)))
-        # Weighted evenly, a strong signal shows its outline better than under a noise that it has itself inflated.
+        # Weighted evenly. A strong signal inflates the noise on its own face, so the scan may point at its echo.
         plain = dict(zip(self.scan.kinds, self.scan.correlations(self.match.left[None])[0]))
+        found = {kind: best_rectangle(plain[kind], lead.cell, self._norms[kind]) for kind in kinds}
+        strongest = max(score for _, score in found.values())
+        skins = {kind.skin for kind, (_, score) in found.items() if score >= strongest - abs(strongest) / 3}
         materials = [lead.guess.material] if lead.guess.material else self.laminate.spec.insert_materials
-        return [replace(lead.guess, material=material) for material in materials] + [
-            Guess(kind.material, kind.middle, best_rectangle(plain[kind], lead.cell, self._norms[kind]))
-            for kind in kinds
-        ]
+        guesses = [replace(lead.guess, material=material) for material in materials]
+        guesses += [Guess(kind.material, kind.middle, edges) for kind, (edges, _) in found.items()]
+        return [guess for guess in guesses if self._skin(guess) in skins]
 
     def _fitter(self) -> Fitter:
         return Fitter(self.comparison, self.laminate, self.match, self.residual - self._signal(), self._gains())
 
-    def _kinds(self, guess: Guess) -> list[Kind]:
-        return [kind for kind in self.scan.kinds if kind.skin == self._skin(guess) or not self.both_faces]
+    def _rivals(self, guess: Guess) -> list[tuple[str, int]]:
+        """Every material in every ply; with both faces seen, only of its own skin."""
+        kinds = [kind for kind in self.scan.kinds if kind.skin == self._skin(guess) or not self.both_faces]
+        return [(kind.material, ply) for kind in kinds for ply in kind.plies]
 
     def _settle(self, fitter: Fitter, start: Guess, source: Source) -> Insert:
         held = self._signal()
-        best, gaps = naming.settle(fitter, start, self._kinds(start), lambda signal: self._matched(held + signal))
+        best, gaps = naming.settle(fitter, start, self._rivals(start), lambda signal: self._matched(held + signal))
         fitter.weigh_by(self.match)
         self.tried[self._skin(best.guess)][best.guess.around(0)] = True
         return Insert(best, gaps, -float(fitter.deviances([best.guess])[0]), source, fitter.signals([best.guess])[0])
 
+    def _error_beside(self, guess: Guess) -> float:
+        """The deviance that a guess could gain from the twin's error in the held inserts around it."""
+        near = [own.signal for own in self.inserts if _touch(own.fitted.guess, guess)]
+        sliver = min(np.diff(guess.edges)[::2]) < 1.5  # just what an edge that is a little off looks like
+        return (MODEL_ERROR * (1 + 3 * sliver)) ** 2 * sum(
+            float((self.match.noise.whiten(signal[None]) ** 2).sum()) for signal in near
+        )
+
     def _add(self, lead: Lead) -> None:
         fitter = self._fitter()
         start = naming.first_guess(fitter, self._guesses(lead))
-        near = [own.signal for own in self.inserts if _near(own.fitted.guess, start.middle)]
-        beside = sum(float((self.match.noise.whiten(signal[None]) ** 2).sum()) for signal in near)
-        needed = NEEDED[lead.source] + MODEL_ERROR**2 * beside
+        needed = NEEDED[lead.source] + (beside := self._error_beside(start))
         self.tried[self._skin(start)][start.around(0)] = True
         if -fitter.deviances([start], naming.ROUGH)[0] < needed / 2:
             return
@@ -210,16 +221,21 @@ class Search:
         if extra:
             bounds = np.array([old.edges, extra.edges])
             guesses.append(replace(old, edges=tuple(np.where([1, 0, 1, 0], bounds.min(axis=0), bounds.max(axis=0)))))
+        elif len(held) > 1:
+            guesses += self._guesses(Lead(old.middle, old))
         start = naming.first_guess(fitter, guesses)
-        if start.around(0) != old.around(0) or not extra and len(held) > 1:
+        if start.around(0) != old.around(0) or (not extra and len(held) > 1):
             new = self._settle(fitter, start, insert.source)
             fitter.anchor(old)
             if new.gain > -fitter.deviances([old])[0] - (not extra):
-                self._hold([*self.inserts, new] if new.gain > NEEDED[new.source] else self.inserts)
+                stands = new.gain > NEEDED[new.source] + self._error_beside(new.fitted.guess)
+                self._hold([*self.inserts, new] if stands else self.inserts)
                 return True
         self.inserts, self.match = held, match
         return False
 
 
-def _near(guess: Guess, cell: tuple[int, int], margin: int = NEIGHBOURHOOD) -> bool:
-    return all(span.start <= at < span.stop for span, at in zip(guess.around(margin), cell))
+def _touch(first: Guess, second: Guess) -> bool:
+    """Whether they lie within a few cells of each other, in either skin."""
+    spans = zip(first.around(NEIGHBOURHOOD), second.around(0))
+    return all(one.start < other.stop and other.start < one.stop for one, other in spans)

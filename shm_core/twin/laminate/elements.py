@@ -42,7 +42,7 @@ class Stack:
         linear = np.kron(np.column_stack([1 - height, height]), np.eye(12))
         basis = np.hstack([linear, np.kron(np.eye(len(z))[:, 1:-1], _INTERFACE_MODES)])
         own = [basis[12 * n : 12 * n + 24] for n in range(len(laminae))]
-        full = sum(rows.T @ stiffness @ rows for rows, stiffness in zip(own, each))
+        full = np.sum([rows.T @ stiffness @ rows for rows, stiffness in zip(own, each)], axis=0)
         inner = -np.linalg.solve(full[:, 24:, 24:], full[:, 24:, :24])
         return cls(each, np.array([rows[:, :24] + rows[:, 24:] @ inner for rows in own]))
 

@@ -69,7 +69,7 @@ class Green:
                 column.append(step @ column[-1])
             columns.append(column)
         # By reciprocity: (loaded level, force, wanted level and displacement, waves).
-        self._transfer = (
+        self._transfer: Array = (
             np.array(columns).conj().transpose(1, 3, 0, 4, 2).reshape(len(down) + 1, 3, 3 * len(levels), -1)
         )
         self._within: dict[int, Array] = {}

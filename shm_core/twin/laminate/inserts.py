@@ -112,7 +112,8 @@ class Inserts:
         added, shapes = self.change(patch.ply, patch.material)
         # An insert's equations do not depend on its place, and a fit tries the same ones many times.
         key = (patch.ply, patch.material, np.column_stack([cells, patch.shares.round(6)]).tobytes())
-        nodes, unknowns, factor = self._systems[key] = self._systems.pop(key, None) or self._factorise(*key)
+        self._systems[key] = self._systems.pop(key) if key in self._systems else self._factorise(*key)
+        nodes, unknowns, factor = self._systems[key]
         if len(self._systems) > KEPT_SYSTEMS:
             del self._systems[next(iter(self._systems))]
         own = self._as_if_square(background, patch.cells, self.layup.section_of(patch.ply)) @ shapes.T
@@ -156,7 +157,7 @@ class Inserts:
         """Values (3·levels, i, j) on a patch of the lattice, on the twin's columns."""
         lattice, column = self.lattice, self.lattice.column
         i, j = (start + np.arange(count) for start, count in zip(corner, fields.shape[1:]))
-        inside_i, inside_j = (i >= 0) & (i < len(column)), (j >= 0) & (j < column.shape[1])
+        inside_i, inside_j = (i >= 0) & (i < len(lattice.arcs)), (j >= 0) & (j < len(lattice.ys))
         placed = np.zeros((len(lattice.places) + 1, len(fields)))  # the last row takes what falls in a hole
         placed[column[np.ix_(i[inside_i], j[inside_j])]] = np.moveaxis(fields[:, inside_i][:, :, inside_j], 0, -1)
         return placed[:-1].reshape(len(lattice.places), -1, 3)
