@@ -64,15 +64,16 @@ def _haar(grid: Array) -> tuple[sparse.csr_array, Array]:
 class NoiseEstimator:
     """For readings at places `grid` (m, 3), counted in cells; `back` marks those of the second face.
 
-    `distrust` (m,) is the twin's further error at each, as a multiple of the floor.
+    `distrust` (m,) is the twin's further error at each, as a multiple of the floor; `errors` are any that are known.
     """
 
-    def __init__(self, grid: Array, back: Array, unevenness: Array, distrust: Array) -> None:
+    def __init__(self, grid: Array, back: Array, unevenness: Array, distrust: Array, errors: Array) -> None:
         self._unevenness = unevenness
         self._transform, scales = _haar(grid)
         self._shares = self._transform.power(2)
         self._cells = np.minimum(np.diff(self._transform.indptr), SMOOTH_CELLS)
         self._floors = 1 + self._cells / 4 + np.sqrt(self._cells) * (self._shares @ (distrust / unevenness) ** 2) / 2
+        self._known = self._shares @ (errors / unevenness) ** 2
         self._fine, on_back = scales < 2, self._shares @ back > 0.5
         self._faces = [[(on_back == side) & (scales == scale) for scale in range(SCALES + 1)] for side in (0, 1)]
         tree = KDTree(np.column_stack([self._shares @ grid, 2 * NEARBY * scales])[self._fine])
@@ -90,7 +91,7 @@ class NoiseEstimator:
             for scale, own in enumerate(scales):
                 level = max(level, found[scale] / (1 + 4 / np.sqrt(own.sum()))) if scale > 1 else level
                 variances[own] = level if scale > 1 else found[scale]
-        variances = np.maximum(variances, floor[0] ** 2 * self._floors)
+        variances = np.maximum(variances, floor[0] ** 2 * self._floors) + self._known
         local = self._nearby @ squares[self._fine]
         excess = np.zeros(len(squares))
         excess[self._fine] = local * np.clip(local / variances[self._fine] - SURELY_MORE, 0, 1)

@@ -18,7 +18,8 @@ Quality = Mapping[str, float | int | str]
 MIN_CELLS = 100
 LEAST_COVER = 0.5  # of a cell, by pixels
 GAIN, SHADING, OFFSET, BALANCE = 0.08, 0.02, 0.02, 0.15  # standard deviations, as shares of the signal
-STRADDLING = 0.5  # of the step to the next cell, for a pixel as wide as a cell
+DRIFT = 0.5  # pixels
+STRADDLING = 0.4  # of the step to the next cell, for a pixel as wide as a cell
 # At a cut edge the plies slide on each other, which the twin does not show. The first ring of cells is left out, and
 # from the second its error is this many times the usual.
 EDGE_ERROR, EDGE_FADING = 20.0, 0.5
@@ -91,12 +92,14 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
         grid = np.column_stack([cells[faces % len(cells)], back * 2**20])
     else:
         grid = ((centres - centres.min(axis=0)) / spacing + 0.5).astype(int)
-    unevenness = _unevenness(measurement, mean, counts)
-    if measurement.repeats is not None:
-        noise = np.median((mean @ measurement.repeats[:, measurement.valid, 0].T).std(axis=1))
-        straddling = _straddling(twin, terms[0] + terms[1], faces, measurement.footprint)
-        unevenness = np.hypot(unevenness, straddling / (noise or np.inf))
     modes, priors = _camera_modes(centres, back, parts, bool(twin.laminate))
+    straddling = np.zeros(len(faces))
+    if measurement.repeats is not None:  # a film, whose pixels and whose placing owe nothing to the twin's cells
+        slopes, steps = _slopes(twin, terms[0] + terms[1], faces)
+        straddling = STRADDLING * min(measurement.footprint / surface.element_size, 1) * steps
+        drifts = _drifts(centres, back, slopes)
+        modes, priors = np.vstack([modes, drifts]), np.append(priors, [DRIFT * measurement.footprint] * len(drifts))
+    distrust = EDGE_ERROR * EDGE_FADING ** (rings[kept] - 2.0)
     return Observation(
         positions=centres,
         channels=measurement.channels,
@@ -104,7 +107,7 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
         operator=along + across,
         per_strain=np.array([per_strain]),
         reach=0.75 * spacing,
-        estimate_noise=NoiseEstimator(grid, back, unevenness, EDGE_ERROR * EDGE_FADING ** (rings[kept] - 2.0)),
+        estimate_noise=NoiseEstimator(grid, back, _unevenness(measurement, mean, counts), distrust, straddling),
         modes=modes,
         mode_priors=priors,
     )
@@ -131,17 +134,33 @@ def _unevenness(measurement: Measurement, mean: sparse.csr_array, counts: Array)
     return np.sqrt(variance / counts / np.median(variance / counts))
 
 
-def _straddling(twin: Twin, operator: sparse.csr_array, faces: Array, footprint: float) -> Array:
-    """The error of these cells' means that comes from pixels which lie partly in the next cell."""
+def _slopes(twin: Twin, operator: sparse.csr_array, faces: Array) -> tuple[Array, Array]:
+    """At these cells: the intact signal's slope across and along (2, m), and its largest step to a neighbour."""
     signal, middles = operator @ twin.respond().displacement.ravel(), twin.part.nodes[twin.part.faces].mean(axis=1)
-    steps = abs(signal[KDTree(middles).query(middles[faces], 5)[1]] - signal[faces, None]).max(axis=1)
-    return STRADDLING * min(footprint / twin.surface.element_size, 1) * steps
+    normals = twin.surface.normals[::2]
+    places = np.hstack([middles, twin.surface.element_size * normals])  # keeps a thin wall's two faces apart
+    near = KDTree(places).query(places[faces], 5)[1]
+    steps, offsets = signal[near] - signal[faces, None], middles[near] - middles[faces, None]
+    slopes = np.linalg.pinv(offsets @ tangent_axes(normals[faces])[:, :2].swapaxes(1, 2), rcond=0.05) @ steps[..., None]
+    return slopes[..., 0].T, abs(steps).max(axis=1)
+
+
+def _drifts(centres: Array, back: Array, slopes: Array) -> Array:
+    """(k, m, 1): each face's image has a camera of its own, and may be shifted, stretched or turned a little."""
+    x, y = _across_and_along(centres)
+    faces = [face for face in (~back, back) if face.any()]
+    return np.array([own * slope * shape for own in faces for slope in slopes for shape in (1, x, y, x**2)])[..., None]
+
+
+def _across_and_along(centres: Array) -> Array:
+    """(2, m): from about -1 to 1."""
+    return ((centres - centres.mean(axis=0)) / (2 * centres.std(axis=0) + 1e-9)).T[:2]
 
 
 def _camera_modes(centres: Array, back: Array, parts: Array, laminate: bool) -> tuple[Array, Array]:
     """On each face: calibration, shading with the angle of view, an offset, and a ply's ratio of expansions."""
     signal, modes = parts.sum(axis=0), []
-    x, y = ((centres - centres.mean(axis=0)) / (2 * centres.std(axis=0) + 1e-9)).T[:2]
+    x, y = _across_and_along(centres)
     for own in (face for face in (~back, back) if face.any()):
         modes += [(GAIN, own * signal), (OFFSET, own * np.median(abs(signal)))]
         modes += [(SHADING, own * signal * shade) for shade in (x, y, x**2, y**2)]
