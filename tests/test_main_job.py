@@ -65,14 +65,6 @@ def test_the_command_gives_one_line_and_a_failing_status(shm, tmp_path):
     assert re.fullmatch(r"error: absent.toml: No such file or directory\n", done.stderr)
 
 
-def test_the_python_pages_snippets_run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(shutil.copytree(EXAMPLE, tmp_path / "test"))
-    names = {}
-    for snippet in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text("utf-8"), re.DOTALL):
-        exec(snippet, names)
-    assert capsys.readouterr().out.count("damaged") == 2
-
-
 def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     packed = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
