@@ -17,7 +17,8 @@ from shm_core.dates import read_moment
 from shm_core.errors import InputError, ShmError
 from shm_core.records import Occasion
 from shm_core.settings import InputFile, Table, files_of, read_toml, validate
-from shm_core.twin.spec import Load, TwinSpec, read_twin
+from shm_core.twin.load import Load
+from shm_core.twin.spec import TwinSpec, read_twin
 
 DEFAULT_REGISTRATION = "outline"
 

@@ -1,12 +1,10 @@
-"""Where independent pieces of work are done: in this process, or on Dask's workers."""
+"""Independent pieces of work, done one at a time in this process. `cluster.DaskPool` does them elsewhere."""
 
 import gc
-import os
 import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import lru_cache, partial
 from importlib.metadata import version
 from typing import Any
@@ -18,7 +16,6 @@ from shm_core.errors import ShmError
 from shm_core.progress import silenced
 from shm_core.sharing import Shelf, sharing
 
-MAX_WORKERS = 256
 Work = Callable[[], Any]
 
 _one_at_a_time = threading.Lock()  # the shared twin and the limit on threads belong to the whole process
@@ -43,6 +40,11 @@ class Pool:
         name, work = self.pending.popitem()
         return name, work()
 
+    @staticmethod
+    def release() -> None:
+        """Free what this process's work has shared."""
+        _shelf.cache_clear()
+
     def each(self, function: Callable[[Any], Any], names: Iterable[Hashable]) -> Iterator[Any]:
         """The function's value for each name, as they come. After a failure, only what has begun is finished."""
         waiting, failure = deque(names), None
@@ -56,26 +58,6 @@ class Pool:
                 yield outcome
         if failure:
             raise failure
-
-
-@contextmanager
-def pool_of(workers: int | None, scheduler: str | None, most: int) -> Iterator[Pool]:
-    """The scheduler's cluster; or else up to `most` local `workers`, by default as many as cores and memory allow."""
-    if scheduler and workers not in (None, 1):
-        raise ShmError("give either --workers or --scheduler: a cluster has its own workers")
-    if workers is not None and not 1 <= workers <= MAX_WORKERS:
-        raise ShmError(f"the number of workers must be from 1 to {MAX_WORKERS}")
-    if not scheduler and min(workers or os.cpu_count() or 1, most) <= 1:
-        try:
-            yield Pool()
-        finally:
-            _shelf.cache_clear()
-        return
-    from shm_core import cluster  # Dask takes half a second to import
-
-    connection = cluster.remote(scheduler) if scheduler else cluster.local(min(workers or cluster.capacity(), most))
-    with connection as client:
-        yield cluster.DaskPool(client)
 
 
 @lru_cache(maxsize=1)

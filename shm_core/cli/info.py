@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from shm_core.describing import describe, describe_inspection
 from shm_core.errors import InputError
+from shm_core.identifying import describe, describe_inspection
 from shm_core.report.files import plain, staged, write_json
 from shm_core.settings import InputFiles, Table, validate
 

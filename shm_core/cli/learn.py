@@ -46,7 +46,9 @@ def simulate(
     """Make training cases with the twin."""
     from shm_core.learning import dataset
 
-    recipe = dataset.Recipe(sensor, seed, str(inspection.resolve()) if inspection else None, parts.value)
+    recipe = dataset.Recipe(
+        sensor, seed, str(inspection.parent.resolve() / inspection.name) if inspection else None, parts.value
+    )
     dataset.simulate(folder, recipe, cases, workers, scheduler)
     typer.echo(f"{folder} holds at least {cases} simulated cases.")
 

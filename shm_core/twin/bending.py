@@ -4,7 +4,8 @@ import numpy as np
 
 from shm_core.records import Array, Part
 from shm_core.twin import meshing
-from shm_core.twin.spec import Beam, Load, TwinSpec
+from shm_core.twin.load import Load
+from shm_core.twin.spec import Beam, TwinSpec
 from shm_core.twin.structure import Structure, Variation
 
 PLACEMENT = 1.0  # mm: how well a roller or the nose is usually set

@@ -8,7 +8,8 @@ from scipy.sparse.linalg import splu
 
 from shm_core.errors import ShmError
 from shm_core.records import Array, Part
-from shm_core.twin.spec import Cutout, Load
+from shm_core.twin.load import Load
+from shm_core.twin.spec import Cutout
 
 MAX_ELEMENTS = 150_000
 ELEMENTS_ACROSS_HOLE = (7, 5)  # if that is no finer than half the usual size, and at least

@@ -1,4 +1,4 @@
-"""The twin file and the load, checked for what cannot be built."""
+"""The twin file, checked for what cannot be built."""
 
 import math
 from itertools import combinations, groupby
@@ -9,30 +9,13 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from shm_core.records import Array, Defect
-from shm_core.settings import Force, Length, Size, Table, read_toml, sparse_field, validate
+from shm_core.settings import Length, Size, Table, read_toml, sparse_field, validate
 from shm_core.twin.imported.spec import Mesh
+from shm_core.twin.load import Load
 from shm_core.twin.materials import AnyMaterial, Material, Orthotropic
 
 MAX_PLIES = 200
 USUAL_INSERTS = {"soft": (500.0, 0.4), "stiff": (300_000.0, 0.39)}  # PTFE, and one stiffer than any ply
-
-
-class Load(Table):
-    force: Force | None = None
-    displacement: Length | None = None  # of the moving grip or the loading nose
-    span: Size | None = None  # between the rollers of a beam
-
-    @property
-    def amount(self) -> float:
-        return self.force or self.displacement or 0.0
-
-    @model_validator(mode="after")
-    def _one_amount(self) -> Self:
-        if (self.force is None) == (self.displacement is None):
-            raise ValueError("give either force or displacement")
-        if not self.amount:
-            raise ValueError("it is zero, and damage shows only under load")
-        return self
 
 
 def _lower_case_shape(table: Any) -> Any:

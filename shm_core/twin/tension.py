@@ -4,7 +4,8 @@ import numpy as np
 
 from shm_core.records import Array, Part
 from shm_core.twin import meshing
-from shm_core.twin.spec import Dogbone, Load, Plate, TwinSpec
+from shm_core.twin.load import Load
+from shm_core.twin.spec import Dogbone, Plate, TwinSpec
 from shm_core.twin.structure import Structure, Variation
 
 # Each of these strains a usual coupon by about 30% of what its load does.

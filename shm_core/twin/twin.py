@@ -15,9 +15,10 @@ from shm_core.twin.elements import Hexahedra
 from shm_core.twin.imported.model import Model
 from shm_core.twin.imported.spec import Mesh
 from shm_core.twin.laminate.panel import Laminate
+from shm_core.twin.load import Load
 from shm_core.twin.materials import Material, Orthotropic, isotropic
 from shm_core.twin.response import Mechanics, Response
-from shm_core.twin.spec import Beam, Load, Panel, TwinSpec
+from shm_core.twin.spec import Beam, Panel, TwinSpec
 from shm_core.twin.structure import Variation
 from shm_core.twin.surface import Surface
 

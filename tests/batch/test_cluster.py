@@ -13,8 +13,8 @@ import pytest
 from distributed import LocalCluster
 
 from shm_core import ShmError, cluster, pipeline, run, run_many
+from shm_core.pooling import pool_of
 from shm_core.twin import Twin
-from shm_core.workers import pool_of
 
 
 def test_two_workers_make_the_same_bytes_as_one_though_one_is_killed(lab, tmp_path):

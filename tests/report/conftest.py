@@ -25,7 +25,8 @@ from shm_core.records import (
 )
 from shm_core.report import write_outputs
 from shm_core.twin import Twin
-from shm_core.twin.spec import Load, TwinSpec
+from shm_core.twin.load import Load
+from shm_core.twin.spec import TwinSpec
 
 PLATE = {"shape": "plate", "length": 120, "width": 24, "thickness": 3, "grip_length": 20}
 HOLED = PLATE | {"holes": [{"shape": "circle", "center": [0, -14], "size": [6, 6]}]}

@@ -1,6 +1,7 @@
 """From a laminate's scan and a model's map to findings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
@@ -25,7 +26,8 @@ def find_inserts(
             Finding(defect, "insert", _volume(defect), region.probability, plies=region.plies)
             for defect, region in zip(defects, proposed)
         ]
-    earlier = [Guess.of(defect, laminate) for defect in known if defect.ply in laminate.layup.plies]
+    # The twin's plies and materials may have changed since, so an earlier insert gives only a place to look.
+    earlier = [replace(Guess.of(own, laminate), material=None) for own in known if own.ply in laminate.layup.plies]
     leads = [Lead(guess.middle, guess, "history") for guess in earlier]
     leads += [Lead(own.guess.middle, own.guess, "model") for own in proposed]
     search.run(leads)

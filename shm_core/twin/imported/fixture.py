@@ -16,7 +16,7 @@ from shm_core.twin.bending import PLACEMENT
 from shm_core.twin.imported.cells import Cells
 from shm_core.twin.imported.skin import Skin
 from shm_core.twin.imported.spec import Mesh, Region
-from shm_core.twin.spec import Load
+from shm_core.twin.load import Load
 from shm_core.twin.structure import Structure, Variation
 from shm_core.twin.tension import GRIP_SHIFT, GRIP_TILTS
 

@@ -18,9 +18,10 @@ from shm_core.twin.imported.response import MeshResponse, VoidedResponse
 from shm_core.twin.imported.rounding import rounded
 from shm_core.twin.imported.skin import Skin
 from shm_core.twin.imported.spec import Mesh
+from shm_core.twin.load import Load
 from shm_core.twin.response import Mechanics, Response
 from shm_core.twin.solver import Unstable
-from shm_core.twin.spec import Load, TwinSpec
+from shm_core.twin.spec import TwinSpec
 from shm_core.twin.structure import Variation
 
 MAX_NODES = 150_000  # with the midside ones

@@ -2,15 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, computed_field, field_validator, model_validator
 
 from shm_core.checksums import checksum
 from shm_core.settings import InputFile, Length, Size, Table, in_unit
-
-if TYPE_CHECKING:
-    from shm_core.twin.spec import Load
+from shm_core.twin.load import Load
 
 Point = tuple[Length, Length, Length]
 
@@ -88,6 +86,6 @@ class Mesh(Table):
             raise ValueError(f'\'{unit}\' is no unit of length, such as "mm", "m" or "in"') from None
         return unit.strip().lower()
 
-    def check_load(self, load: "Load") -> None:
+    def check_load(self, load: Load) -> None:
         if load.span is not None:
             raise ValueError("span applies only to a beam")

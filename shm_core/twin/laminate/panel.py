@@ -14,9 +14,10 @@ from shm_core.twin.laminate.elements import LayeredHexahedra, mean_elasticities
 from shm_core.twin.laminate.inserts import Inserts, Patch
 from shm_core.twin.laminate.lattice import CORNERS, Lattice, bend, frames, unroll, usual_size
 from shm_core.twin.laminate.layup import Layup
+from shm_core.twin.load import Load
 from shm_core.twin.materials import Material, plane_stress
 from shm_core.twin.response import Mechanics, Response
-from shm_core.twin.spec import Load, Panel, TwinSpec
+from shm_core.twin.spec import Panel, TwinSpec
 from shm_core.twin.structure import Variation
 
 LEAST_SHARE = 1e-3  # of a cell, for an insert to count in it

@@ -6,7 +6,8 @@ from shm_core.records import Array
 from shm_core.twin import meshing
 from shm_core.twin.laminate.lattice import Lattice
 from shm_core.twin.laminate.layup import Layup
-from shm_core.twin.spec import Load, Panel
+from shm_core.twin.load import Load
+from shm_core.twin.spec import Panel
 from shm_core.twin.structure import Structure, Variation
 
 MISALIGNMENT = 0.1  # about the share of the load's strain that each motion of the grip may add
