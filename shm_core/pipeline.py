@@ -17,7 +17,7 @@ from shm_core.diagnosis.scan import Scan
 from shm_core.diagnosis.views import View, make_view
 from shm_core.errors import InputError, ShmError
 from shm_core.inspection import Inspection
-from shm_core.learning.locator import Locator, find_weights
+from shm_core.learning.locator import Locator, default_model, find_weights
 from shm_core.learning.simulation import damage_map_of
 from shm_core.learning.weights import Weights
 from shm_core.progress import working
@@ -100,7 +100,7 @@ def compare(twin: Twin, surveys: Sequence[Survey], baseline: Result | None = Non
 def inspect(
     inspection: Inspection,
     *,
-    model: str = "meshgraphnet",
+    model: str | None = None,
     graph: str | None = None,
     weights: Path | str | None = None,
     verify: bool = True,
@@ -111,6 +111,7 @@ def inspect(
     """The whole diagnosis. The model reads the first sensor; the scan and the verification use them all."""
     with working("Reading and registering"):
         twin, surveys = survey(inspection)
+    model = model or default_model(surveys[0].sensor, weights)
     weights_path, trained = find_weights(surveys[0].sensor, model, graph, weights)
     with working("Locating damage"), _blamed_on(inspection):
         scan = scan_of(compare(twin, surveys, baseline))

@@ -60,7 +60,7 @@ def test_two_inserts_in_different_skins(twin):
 
 
 def test_plies_that_the_noise_hides_from_each_other_are_both_given(twin):
-    [finding] = diagnose(twin, [("soft", 15, (0, 0), (37.5, 37.5))], noise=0.055).findings
+    [finding] = diagnose(twin, [("soft", 15, (0, 0), (50, 50))], noise=0.065).findings
     plies = dict(finding.plies)
     assert {15, 16} <= set(plies)
     assert max(plies.values()) < 0.98

@@ -12,7 +12,6 @@ from shm_core.diagnosis.plies.outlines import Edges, Guess
 from shm_core.records import Array
 from shm_core.twin.laminate.green import PERIOD
 from shm_core.twin.laminate.inserts import MAX_CELLS, MAX_SIDE
-from shm_core.twin.laminate.lattice import unroll
 from shm_core.twin.laminate.panel import Laminate
 
 STRENGTH_ERROR = 0.03  # of an insert's whole signal: its modulus and the ply's thickness are not exact
@@ -34,15 +33,14 @@ class Fitted:
 class Fitter:
     """Fits one insert to a residual (n,), under the noise and nuisance of `match`.
 
-    `gains` (n,) scale a signal as the calibration scales the intact readings.
+    `gains` (n,) scale a signal as the calibration scales the intact readings. `places` (n, 2) are unrolled.
     """
 
-    def __init__(self, comparison: Comparison, laminate: Laminate, match: Match, residual: Array, gains: Array) -> None:
+    def __init__(
+        self, comparison: Comparison, laminate: Laminate, match: Match, residual: Array, gains: Array, places: Array
+    ) -> None:
         self.comparison, self.laminate, self.residual, self.gains = comparison, laminate, residual, gains
-        positions = np.vstack(
-            [view.observation.positions.repeat(c, axis=0) for view, (_, c) in zip(comparison.views, comparison.shapes)]
-        )
-        self._places = unroll(positions, laminate.lattice.curvature)
+        self._places = places
         self._anchor: Guess | None = None
         self.weigh_by(match)
 

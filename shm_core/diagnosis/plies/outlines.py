@@ -51,8 +51,8 @@ class Guess:
         return slice(max(left - margin, 0), right + margin), slice(max(low - margin, 0), high + margin)
 
 
-def best_rectangle(field: Array, peak: tuple[int, int], norms: Array = AREAS) -> tuple[Edges, float]:
-    """Of the rectangles that hold a cell, the best by its sum of `field` (i, j) over √`norms` (w, h); and its score."""
+def best_rectangle(field: Array, peak: tuple[int, int], norms: Array = AREAS) -> Edges:
+    """Of the rectangles that hold a cell, the best by its sum of `field` (i, j) over √`norms` (w, h)."""
     table = np.pad(field.astype(float).cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
     lines = [
         np.arange(low, high + 1)
@@ -64,7 +64,7 @@ def best_rectangle(field: Array, peak: tuple[int, int], norms: Array = AREAS) ->
     scores = sums / np.sqrt(norms[right - left, high - low])
     best = np.unravel_index(scores.argmax(), scores.shape)
     a, b, c, d = (float(own[index]) for own, index in zip(lines, best))
-    return (a, b, c, d), float(scores[best])
+    return a, b, c, d
 
 
 def rectangle_norms(scan: PlyScan, kinds: Sequence[Kind]) -> Array:
@@ -106,7 +106,7 @@ def regions(scan: PlyScan, damage: DamageMap, threshold: float) -> list[Region]:
             shares = np.bincount(numbers[0], probability[inside[scan.seen]].sum(axis=0))
             plies = ranked({ply: share for ply, share in enumerate(shares.tolist()) if share})
             i, j = map(int, ndimage.maximum_position(ndimage.uniform_filter(total * inside, 3)))
-            edges = best_rectangle((total >= total[inside].max() / 2) * inside, (i, j))[0]
+            edges = best_rectangle((total >= total[inside].max() / 2) * inside, (i, j))
             found.append(Region(Guess(None, plies[0][0], edges), plies, float(np.quantile(total[inside], 0.75))))
     return sorted(found, key=lambda region: -region.probability)[:MAX_REGIONS]
 

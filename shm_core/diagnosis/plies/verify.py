@@ -16,6 +16,7 @@ from shm_core.diagnosis.plies.outlines import Guess, best_rectangle, rectangle_n
 from shm_core.diagnosis.plies.scan import SIDES, Kind, PlyScan
 from shm_core.diagnosis.verify import Verification
 from shm_core.records import Array, Defect
+from shm_core.twin.laminate.lattice import unroll
 
 # In deviance. A panel has far more places than a coupon, so noise alone gains more.
 DETECTION, FAINT = 38.0, 33.0
@@ -23,6 +24,7 @@ NEEDED: dict[Source, float] = {"scan": DETECTION, "model": 30.0, "history": 9.0}
 WORTH_A_FIT = 4.6  # the scan's standard score
 MODEL_ERROR = 0.1  # of an insert's signal: what the twin may get wrong near it, and so no sign of another
 MOST_LEFT, LEAST_LEFT = 0.6, 0.03  # a bad fit leaves more than these shares of its signal, and of the nominal one
+PLAINLY = 2.5  # times as much squared residual on one face as on the other
 NEIGHBOURHOOD = 6  # cells
 CLEAR = 400.0  # an insert that saves this much has plain edges
 MAX_INSERTS, MAX_SEARCHES = 12, 16
@@ -60,6 +62,9 @@ class Search:
         self.both_faces = len(set(np.concatenate(backs))) == 2
         faces = [2 * number + back[:, None] for number, back in enumerate(backs)]
         self.groups = self._per_reading(faces)
+        self.nominal = self._per_reading([self.comparison.nominal(view) for view in self.comparison.views])
+        positions = np.vstack([own.positions.repeat(own.values.shape[1], axis=0) for own in observations])
+        self.places = unroll(positions, self.laminate.lattice.curvature)
 
     def _per_reading(self, values: Sequence[Array]) -> Array:
         return join([np.broadcast_to(own, shape) for own, shape in zip(values, self.comparison.shapes)])
@@ -102,13 +107,15 @@ class Search:
 
     def _fits_badly(self, insert: Insert) -> bool:
         """The noise swells to hold whatever is left, so this asks in plain units how much is."""
-        nominal = self._per_reading([self.comparison.nominal(view) for view in self.comparison.views])
-        signal, left = self.match.nuisance.without_free_modes(insert.signal) / nominal, self.match.left / nominal
+        signal, left = (
+            self.match.nuisance.without_free_modes(insert.signal) / self.nominal,
+            self.match.left / self.nominal,
+        )
         near = abs(signal) > 0.15 * abs(signal).max()
         excess = (left[near] ** 2).mean() - 4 * np.median(left**2)
         # Several findings side by side can mimic what none of them is, so less is forgiven there.
         others = [own.fitted.guess for own in self.inserts if own is not insert]
-        crowded = any(_touch(guess, insert.fitted.guess) for guess in others)
+        crowded = any(_touch(guess, insert.fitted.guess, 2 * NEIGHBOURHOOD) for guess in others)
         allowed = max(MOST_LEFT * np.sqrt((signal[near] ** 2).mean()), LEAST_LEFT) / (1 + crowded)
         return bool(excess > allowed**2)
 
@@ -159,25 +166,38 @@ class Search:
         size, kind, i, j = map(int, np.unravel_index(scores.argmax(), scores.shape))
         own = self.scan.kinds[kind]
         self.tried[own.skin][Guess(None, 0, (i, i + 1, j, j + 1)).around(SIDES[size] // 2 + 1)] = True
-        return Lead((i, j), Guess(own.material, own.middle, best_rectangle(self.scan.left[kind], (i, j))[0]))
+        return Lead((i, j), Guess(own.material, own.middle, best_rectangle(self.scan.left[kind], (i, j))))
 
     def _guesses(self, lead: Lead) -> list[Guess]:
-        """The lead's guess, and each kind with its own best outline; but none in a skin that plainly is not the one."""
-        kinds = [kind for kind in self.scan.kinds if lead.source == "scan" or kind.skin == self._skin(lead.guess)]
+        """The lead's guess, and each kind at the lead's outline and at its own best."""
+        skins = self._disturbed_skin(lead.guess) or ([0, 1] if lead.source == "scan" else [self._skin(lead.guess)])
+        kinds = [kind for kind in self.scan.kinds if kind.skin in skins]
         if new := [kind for kind in kinds if kind not in self._norms]:
             self._norms.update(zip(new, rectangle_norms(self.scan, new)))
-        # Weighted evenly. A strong signal inflates the noise on its own face, so the scan may point at its echo.
+        # Weighted evenly, a strong signal shows its outline better than under a noise that it has itself inflated.
         plain = dict(zip(self.scan.kinds, self.scan.correlations(self.match.left[None])[0]))
-        found = {kind: best_rectangle(plain[kind], lead.cell, self._norms[kind]) for kind in kinds}
-        strongest = max(score for _, score in found.values())
-        skins = {kind.skin for kind, (_, score) in found.items() if score >= strongest - abs(strongest) / 3}
         materials = [lead.guess.material] if lead.guess.material else self.laminate.spec.insert_materials
-        guesses = [replace(lead.guess, material=material) for material in materials]
-        guesses += [Guess(kind.material, kind.middle, edges) for kind, (edges, _) in found.items()]
-        return [guess for guess in guesses if self._skin(guess) in skins]
+        guesses = [replace(lead.guess, material=own) for own in materials if self._skin(lead.guess) in skins]
+        for kind in kinds:
+            guesses.append(Guess(kind.material, kind.middle, best_rectangle(plain[kind], lead.cell, self._norms[kind])))
+            guesses += [Guess(kind.material, kind.middle, lead.guess.edges)] * (lead.source == "scan")
+        return guesses
+
+    def _disturbed_skin(self, guess: Guess) -> list[int]:
+        """The skin whose face is plainly the more disturbed there, if one is. The scan may point at an echo."""
+        if self.both_faces and len(self.laminate.layup.skins) == 2:
+            center, size = self.laminate.unrolled(guess.defect(self.laminate))
+            near = (abs(self.places - center) < size / 2 + 2 * self.laminate.lattice.size).all(axis=1)
+            squares, sides = (self.match.left / self.nominal) ** 2, self.groups % 2
+            outer, inner = (squares[near & (sides == side)].sum() for side in (0, 1))
+            if max(outer, inner) > PLAINLY * min(outer, inner) > 0:
+                return [int(inner > outer)]
+        return []
 
     def _fitter(self) -> Fitter:
-        return Fitter(self.comparison, self.laminate, self.match, self.residual - self._signal(), self._gains())
+        return Fitter(
+            self.comparison, self.laminate, self.match, self.residual - self._signal(), self._gains(), self.places
+        )
 
     def _rivals(self, guess: Guess) -> list[tuple[str, int]]:
         """Every material in every ply; with both faces seen, only of its own skin."""
@@ -203,7 +223,7 @@ class Search:
         fitter = self._fitter()
         start = naming.first_guess(fitter, self._guesses(lead))
         needed = NEEDED[lead.source] + (beside := self._error_beside(start))
-        self.tried[self._skin(start)][start.around(0)] = True
+        self.tried[self._skin(start)][start.around(0)] |= lead.source == "scan"  # a poor proposal must hide nothing
         if -fitter.deviances([start], naming.ROUGH)[0] < needed / 2:
             return
         insert = self._settle(fitter, start, lead.source)
@@ -235,7 +255,7 @@ class Search:
         return False
 
 
-def _touch(first: Guess, second: Guess) -> bool:
+def _touch(first: Guess, second: Guess, margin: int = NEIGHBOURHOOD) -> bool:
     """Whether they lie within a few cells of each other, in either skin."""
-    spans = zip(first.around(NEIGHBOURHOOD), second.around(0))
+    spans = zip(first.around(margin), second.around(0))
     return all(one.start < other.stop and other.start < one.stop for one, other in spans)
