@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from shm_core import records, report
-from shm_core.errors import InputError
+from shm_core.errors import InputError, reading
 from shm_core.records import Array, Result
 from shm_core.report.files import staged
 
@@ -67,10 +67,8 @@ def loads(data: bytes, origin: Path | str = "archive") -> Result:
 def read(path: Path | str) -> Result:
     """The result in an output folder, or in a copy of its archive."""
     path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
-    try:
+    with reading(path):
         return loads(path.read_bytes(), path)
-    except OSError as error:
-        raise InputError(path, error.strerror or "cannot be read") from error
 
 
 def write_folder(result: Result, folder: Path | str) -> None:

@@ -1,7 +1,6 @@
 """Many inspections in one go. Workers diagnose; this process alone writes the files and talks to the store."""
 
 import hashlib
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import Any
 from shm_core import archive, registry
 from shm_core.errors import InputError, ShmError
 from shm_core.history import History
-from shm_core.inspection import read_inspection
+from shm_core.inspection import located, read_inspection
 from shm_core.learning.locator import find_weights
 from shm_core.pooling import pool_of
 from shm_core.provenance import provenance
@@ -104,18 +103,13 @@ def _distinct(inspections: Iterable[Path | str]) -> list[Path]:
     """The inspection files, each once however it is spelt."""
     files: dict[Path, Path] = {}
     for path in map(inspection_file, [inspections] if isinstance(inspections, str | Path) else inspections):
-        files.setdefault(_place(path), path)
+        files.setdefault(located(path), path)
     return list(files.values())
-
-
-def _place(path: Path) -> Path:
-    # A link to another folder's file is another inspection, since the paths in it start from where the link lies.
-    return Path(os.path.realpath(path.parent), path.name)
 
 
 def folder_names(paths: Sequence[Path]) -> list[str]:
     """Each file's stem, or for an inspection.toml its folder's name. Namesakes are told apart by their whole paths."""
-    places = [_place(path) for path in paths]
+    places = [located(path) for path in paths]
     names = [(p.parent.name if p.name == DEFAULT_FILE.name else p.stem).strip(". ")[:60] for p in places]
     marks = [hashlib.sha256(bytes(place)).hexdigest()[:8] for place in places]
     while True:

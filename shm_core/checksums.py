@@ -3,12 +3,9 @@
 import hashlib
 from pathlib import Path
 
-from shm_core.errors import InputError
+from shm_core.errors import reading
 
 
 def checksum(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(path, error.strerror or "cannot be read") from error
+    with reading(path), path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,5 +1,7 @@
 """Failures that are the user's to fix, and so are shown as one message with no traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -16,3 +18,12 @@ class InputError(ShmError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Give the system's refusal of a file as a message that names it."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(path, error.strerror or "cannot be read") from error

@@ -1,6 +1,7 @@
 """The inspection file: which part, under what load, measured how."""
 
 import hashlib
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,6 +93,11 @@ class Inspection:
     @cached_property
     def checksums(self) -> dict[Path, str]:
         return {path: checksum(path) for path in self.files}
+
+
+def located(path: Path) -> Path:
+    """An absolute name. A link to another folder's file stays one: the paths in it start from where the link lies."""
+    return Path(os.path.realpath(path.parent), path.name)
 
 
 def read_inspection(path: Path | str, sensors: Sequence[str] = ()) -> Inspection:

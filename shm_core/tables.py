@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from shm_core.errors import InputError
+from shm_core.errors import InputError, reading
 from shm_core.records.arrays import Array
 from shm_core.settings import in_unit
 
@@ -59,24 +59,19 @@ def read_table(path: Path | str) -> NumberTable:
 
 def read_lines(path: Path) -> list[str]:
     """A file's lines; a workbook's rows are joined by tabs."""
-    try:
+    with reading(path):
         check_size(path, path.stat().st_size)
         if zipfile.is_zipfile(path):
             return _sheet_lines(path)
         text = path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(path, error.strerror or "cannot be read") from error
     if "\0" in text:
         raise InputError(path, "is binary, damaged or UTF-16, not a table; save it as CSV (UTF-8) or as .xlsx")
     return text.split("\n")
 
 
 def is_binary(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return b"\0" in file.read(4096)
-    except OSError as error:
-        raise InputError(path, error.strerror or "cannot be read") from error
+    with reading(path), path.open("rb") as file:
+        return b"\0" in file.read(4096)
 
 
 def split_unit(name: str) -> tuple[str, str | None]:

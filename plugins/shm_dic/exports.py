@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from shm_core.errors import InputError
+from shm_core.errors import InputError, reading
 from shm_core.records import Array
 from shm_core.tables import NumberTable, check_size, conversion, parse_table, read_lines, split_unit
 from shm_dic.formats import DAVIS_STEREO_TEXT, DAVIS_TEXT, FORMATS, Format
@@ -81,11 +81,8 @@ def length_unit(written: str | None) -> str | None:
 
 
 def _read_table(path: Path) -> NumberTable:
-    try:
-        with path.open("rb") as file:
-            start = file.read(10)
-    except OSError as error:
-        raise InputError(path, error.strerror or "cannot be read") from error
+    with reading(path), path.open("rb") as file:
+        start = file.read(10)
     if start == b"MATLAB 5.0":
         return _read_matlab(path)
     if start.startswith((b"MATLAB 7.3", b"\x89HDF")) or (path.suffix.lower() == ".out" and b"\0" in start):

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from shm_core.errors import InputError
+from shm_core.errors import InputError, reading
 from shm_core.records import Array
 from shm_core.tables import read_points
 
@@ -72,12 +72,10 @@ def _check_count(path: Path, promised: int, held: int) -> None:
 
 
 def _check_size(path: Path) -> None:
-    try:
+    with reading(path):
         size = path.stat().st_size
         with path.open("rb") as file:
             start = file.read(134)
-    except OSError as error:
-        raise InputError(path, error.strerror or "cannot be read") from error
     if not size:
         raise InputError(path, "is empty")
     if size > MAX_BYTES:

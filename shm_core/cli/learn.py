@@ -44,10 +44,10 @@ def simulate(
     scheduler: Scheduler = None,
 ) -> None:
     """Make training cases with the twin."""
+    from shm_core.inspection import located
     from shm_core.learning import dataset
-    from shm_core.learning.recipes import located
 
-    recipe = dataset.Recipe(sensor, seed, located(inspection) if inspection else None, parts.value)
+    recipe = dataset.Recipe(sensor, seed, str(located(inspection)) if inspection else None, parts.value)
     dataset.simulate(folder, recipe, cases, workers, scheduler)
     typer.echo(f"{folder} holds at least {cases} simulated cases.")
 

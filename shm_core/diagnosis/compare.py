@@ -130,11 +130,15 @@ class Comparison:
         read, count = self.read(response.changes(self.twin.variations, moves)), len(self.twin.variations)
         return Prediction(response, self.readings(response), np.vstack([read[:count], self._fixed_modes]), read[count:])
 
+    def residual(self, prediction: Prediction) -> Array:
+        """(n,): measured minus predicted, with each nuisance at its expected amount."""
+        return self.values - prediction.readings - self.expected @ prediction.modes
+
     def match(self, prediction: Prediction, noise: JointNoise, loose: bool = False) -> Match:
         """Fit the nuisance under a given noise. If `loose`, the part may have any compliance."""
         priors = np.concatenate([[LOOSE_COMPLIANCE if loose else self.priors[0]], self.priors[1:]])
         nuisance = Nuisance(prediction.modes, priors, noise)
-        residual = self.values - prediction.readings - self.expected @ prediction.modes
+        residual = self.residual(prediction)
         white = noise.whiten(residual[None])[0]
         amounts = nuisance.amounts(white)
         left = residual - amounts @ prediction.modes

@@ -43,9 +43,7 @@ def residuals_of(
 
 
 def measured_residual(scan: Scan | PlyScan) -> Residual:
-    comparison = scan.comparison
-    drawn = comparison.as_drawn
-    difference = comparison.values - drawn.readings - comparison.expected @ drawn.modes
+    difference = scan.comparison.residual(scan.comparison.as_drawn)
     return residuals_of(scan, layout_of(scan), difference[None])[0]
 
 

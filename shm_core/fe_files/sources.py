@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
-from shm_core.errors import InputError, ShmError
+from shm_core.errors import InputError, ShmError, reading
 
 MAX_BYTES, MAX_RESULT_BYTES = 2**28, 2**30
 
@@ -24,10 +24,8 @@ def checked_size(path: Path, before: int = 0, limit: int = MAX_BYTES) -> int:
 
 
 def deck_lines(path: Path) -> list[str]:
-    try:
+    with reading(path):
         text = path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(path, error.strerror or "cannot be read") from error
     if "\0" in text:
         raise InputError(path, "is binary, damaged or UTF-16, not an input deck; save it as UTF-8 text")
     return text.split("\n")

@@ -10,9 +10,9 @@ from pydantic import Field, model_validator
 from shm_core.diagnosis.compare import Comparison
 from shm_core.errors import InputError, ShmError
 from shm_core.fe_files import read_solution
-from shm_core.inspection import read_inspection
+from shm_core.inspection import located, read_inspection
 from shm_core.learning.dataset import claim_folder, part_cases, read_parts, save_part
-from shm_core.learning.recipes import CASES_PER_PART, Recipe, located
+from shm_core.learning.recipes import CASES_PER_PART, Recipe
 from shm_core.learning.simulation import Bench, damage_map_of
 from shm_core.progress import track
 from shm_core.records import Array, Defect
@@ -73,7 +73,7 @@ def import_cases(path: Path | str, folder: Path | str, seed: int = 0) -> tuple[i
     path, folder = Path(path), Path(folder)
     file = validate(_CasesFile, read_toml(path), path)
     sensor = file.sensor or read_inspection(file.inspection).sources[0].sensor
-    recipe = Recipe(sensor, seed, located(file.inspection))
+    recipe = Recipe(sensor, seed, str(located(file.inspection)))
     bench = recipe.bench(0)
     comparison = bench.comparison
     sound = _readings(file.sound, None, comparison) if file.sound else comparison.as_drawn.readings

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -16,11 +15,6 @@ from shm_core.twin import Twin
 
 CASES_PER_PART = 14
 Parts = Literal["coupons", "panels", "published-panel"]
-
-
-def located(inspection: Path) -> str:
-    """An absolute name. The file itself may be a link, and its relative paths start from where the link is."""
-    return str(inspection.parent.resolve() / inspection.name)
 
 
 @dataclass(frozen=True)

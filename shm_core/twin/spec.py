@@ -78,7 +78,6 @@ class _Shape(Table):
 
 
 class _Strip(_Shape):
-    thickness: Size
     width: Size
     grip_length: Annotated[Length, Field(ge=0)]
 
@@ -102,6 +101,7 @@ class Plate(_Strip):
     """A rectangular strip pulled along y."""
 
     shape: Literal["plate"]
+    thickness: Size
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -114,6 +114,7 @@ class Dogbone(_Strip):
     """A tensile coupon pulled along y; `width` is that of its gauge."""
 
     shape: Literal["dogbone"]
+    thickness: Size
     gauge_length: Size
     grip_width: Size
     fillet_radius: Size
@@ -168,21 +169,13 @@ class Beam(_Shape):
         return self
 
 
-class Panel(_Shape):
+class Panel(_Strip):
     """A laminate, clamped at both ends and pulled along y. `width`, `radius` and the holes are the outer face's."""
 
     shape: Literal["panel", "curved-panel"]
-    width: Size
     radius: Size | None = None
     sides: Literal["free", "periodic"] = "free"
     grip_length: Annotated[Length, Field(ge=0)] = 0.0
-
-    @property
-    def free_length(self) -> float:
-        return self.length - 2 * self.grip_length
-
-    def holds(self, points: Array) -> Array:
-        return (abs(points[:, 0]) < self.width / 2) & (abs(points[:, 1]) < self.free_length / 2)
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -190,8 +183,7 @@ class Panel(_Shape):
             raise ValueError("a curved-panel has a radius, and a panel has none")
         if self.radius and self.width > 2 * math.pi * self.radius:
             raise ValueError("width is more than a full circle of this radius")
-        if self.free_length <= 0:
-            raise ValueError("the two grips (grip_length) cover the whole length")
+        self._check_grips()
         self._check_holes()
         return self
 

@@ -4,6 +4,7 @@ Loading the twin with the weighted residual gives a strain whose product with th
 is that insert's correlation with the residual. One element through the skin is exact enough to find it, not to name it.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,6 +62,14 @@ class PlyScan:
         self.clamped = laminate.structure.contact[lattice.elements(0)].all(axis=1)
         self.seen = lattice.gridded((np.min(gaps, axis=(0, 1)) <= 1) & ~self.clamped)
         self.sites = self._sites(faces)
+
+    def under(self, match: Match, rng: np.random.Generator) -> "PlyScan":
+        """The same sites and filters, for another match."""
+        other = copy(self)
+        other.match, other.sound = match, match.sound_draws(rng)
+        for name in ("sensitivity", "left", "spread"):
+            vars(other).pop(name, None)
+        return other
 
     def scores(self, cleaned: Array) -> Array:
         """A model reads no scan in a laminate: it has too many kinds of insert."""

@@ -55,8 +55,8 @@ class Search:
         self.tried = np.zeros((len(self.laminate.layup.skins), *scan.seen.shape), bool)
         self._norms: dict[Kind, Array] = {}
         self._scanned: Array | None = None
-        drawn, twin = self.comparison.as_drawn, self.comparison.twin
-        self.residual = self.comparison.values - drawn.readings - self.comparison.expected @ drawn.modes
+        twin = self.comparison.twin
+        self.residual = self.comparison.residual(self.comparison.as_drawn)
         observations = [view.observation for view in self.comparison.views]
         backs = [twin.surface.locate(own.positions).triangles >= len(twin.front.triangles) for own in observations]
         self.both_faces = len(set(np.concatenate(backs))) == 2
@@ -143,7 +143,7 @@ class Search:
 
     def _rescanned(self) -> PlyScan:
         if self.scan.match is not self.match:
-            self.scan = PlyScan(self.comparison, self.match, self.laminate, np.random.default_rng(0))
+            self.scan = self.scan.under(self.match, np.random.default_rng(0))
             self._scanned = None
         return self.scan
 
