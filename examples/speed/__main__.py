@@ -1,4 +1,4 @@
-"""Time shm and its peers on this machine, and print the tables of docs/speed.md.
+"""Time shm and its peers on this machine, and print the figures behind docs/speed.md.
 
 Inputs, PhysicsNeMo's environment and each row's figures are kept in the folder, so a stopped run goes on from there.
 """
@@ -8,7 +8,6 @@ import json
 import multiprocessing
 import os
 import pkgutil
-import re
 import shutil
 import sys
 import time
@@ -42,7 +41,6 @@ def main() -> int:
     parser.add_argument("--rows", nargs="*", choices=ROWS, default=ROWS, help="by default all")
     parser.add_argument("--again", action="store_true", help="measure rows that already have figures")
     parser.add_argument("--clock", choices=("wall", "processor"), default="wall", help="the one to print")
-    parser.add_argument("--page", type=Path, help="also put the table of targets under this page's heading 'Figures'")
     options = parser.parse_args()
     (folder := options.folder.resolve()).mkdir(parents=True, exist_ok=True)
     os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -61,11 +59,6 @@ def main() -> int:
             print(f"{row}: {time.perf_counter() - started:.0f} s", file=sys.stderr)
     kept = {row: json.loads(path.read_text()) for row in ROWS if (path := folder / f"{row}.json").exists()}
     print(markdown(kept, options.clock))
-    if page := options.page:
-        tables = markdown(kept, options.clock, details=False)
-        page.write_text(
-            re.sub(r"(?s)(?<=\n## Figures\n).*?(?=\n## )", lambda _: f"\n{tables}\n", page.read_text("utf-8")), "utf-8"
-        )
     return failed
 
 

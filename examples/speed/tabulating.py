@@ -36,9 +36,8 @@ PEER_FORMS = {
 }
 
 
-def markdown(figures: dict[str, Any], clock: str, details: bool = True) -> str:
-    parts = _Tables(figures, clock).parts()
-    return "\n\n".join(filter(None, parts if details else parts[:2]))
+def markdown(figures: dict[str, Any], clock: str) -> str:
+    return "\n\n".join(filter(None, _Tables(figures, clock).parts()))
 
 
 def _table(title: str, header: str, rows: Iterable[Row]) -> str:
