@@ -18,7 +18,6 @@ from shm_inserts.probes import InsertProbes
 EDGE_ERROR = 0.15  # of a cell: the twin's own error in an edge's place
 HEAT_ERROR = 0.5  # of what its own heat adds to the readings
 OF_DISTURBANCE = (0.3, 0.42, 0.6)  # an insert's side, over the diameter of what it disturbs
-SLIVER = 12.0  # times longer than wide
 PLAINLY = 2.5  # times as much squared residual on one face as on the other
 NEIGHBOURHOOD = 6  # cells
 CLEAR = 400.0  # an insert that saves this much has plain edges
@@ -50,17 +49,6 @@ class Insert(Hypothesis):
         step = comparison.through((), self.defects, [own.displacement for own in comparison.as_drawn.responses])
         sizes = [np.linalg.norm(own, axis=1, keepdims=True) for own in split(step, comparison.shapes)]
         return comparison.by_channel(HEAT_ERROR * comparison.per_reading(sizes)[None])
-
-    def twin_fault(self, comparison: Comparison) -> str | None:
-        """The twin's own error at a grip or a cut edge runs along it, one cell wide."""
-        narrow, long = sorted(self.defects[0].size)
-        if narrow > 1.5 * self.probes.laminate.shell.size or long < SLIVER * narrow:
-            return None
-        x, y, _ = self.defects[0].place
-        return (
-            f"The part departs from the twin along a line through x = {x:z.1f} mm, y = {y:z.1f} mm, as it would at a "
-            "grip, an edge or a seam that is not as drawn. Check the twin there, or that line by another method."
-        )
 
     def _afresh(self, reaching: Guess | None = None) -> "Insert":
         return replace(self, cell=self.guess.middle, earlier=self, reaching=reaching, signal=None)

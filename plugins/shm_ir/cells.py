@@ -18,6 +18,7 @@ MIN_CELLS = 100
 LEAST_COVER = 0.5  # of a cell, by pixels
 # Shares of the signal at a grip and at a laminate's edge; the second fades over this share of the skin.
 GRIP_ERROR, SLIDING_ERROR, SLIDING_REACH = 0.5, 1.0, 0.7
+CLAMP_ERROR, CLAMP_FADING, CLAMP_ROWS = 0.02, 0.7, 8  # of the signal in the first row, and from each to the next
 MOST_EDGE_ERROR = 0.07  # cells with more are left out
 
 
@@ -68,6 +69,19 @@ class Cells:
         """Which lie on each face that was seen."""
         return [own for own in (~self.back, self.back) if own.any()]
 
+    @property
+    def clamp_errors(self) -> list[tuple[float, Array]]:
+        """For each row of cells beside a laminate's clamps, on each face: the twin's error there, and which they are.
+
+        A skin bends there over less than a cell. So the error alternates from row to row, and is alike along each.
+        """
+        twin = self.face.twin
+        if not (twin.layup and twin.knows_its_load):
+            return []
+        ends = _from_clamps(twin, self.centres) // twin.surface.element_size
+        rows = ((row, side & (end == row)) for end in ends for side in self.sides for row in range(CLAMP_ROWS))
+        return [(CLAMP_ERROR * CLAMP_FADING**row, own) for row, own in rows if own.any()]
+
     @cached_property
     def plan(self) -> Array:
         """(2, m): across and along, from about -1 to 1."""
@@ -95,12 +109,16 @@ class Cells:
         return slopes[..., 0].T, abs(steps).max(axis=1)
 
 
+def _from_clamps(twin: Twin, centres: Array) -> Array:
+    """(2, m): the distance from each end of a panel's free length."""
+    along = twin.part.nodes[twin.surface.triangles[twin.surface.free], 1]
+    return np.array([centres[:, 1] - along.min(), along.max() - centres[:, 1]]).clip(0)
+
+
 def _edge_errors(twin: Twin, centres: Array, rings: Array, frequency: float | str | None) -> Array:
     surface = twin.surface
     if twin.layup:  # its plies slide on each other at a cut or a clamp, which one element through them cannot show
-        ends = twin.part.nodes[surface.triangles[surface.free], 1]
-        gaps = np.minimum(centres[:, 1] - ends.min(), ends.max() - centres[:, 1]).clip(0)
-        gaps = np.minimum(gaps, (rings - 0.5) * surface.element_size)
+        gaps = np.minimum(_from_clamps(twin, centres).min(axis=0), (rings - 0.5) * surface.element_size)
         return SLIDING_ERROR * np.exp(-gaps / (SLIDING_REACH * np.diff(twin.layup.levels)[-1]))
     if not twin.structure.contact.any():
         return np.zeros(len(centres))

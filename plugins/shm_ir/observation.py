@@ -57,6 +57,7 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
     modes = list(zip(priors, factors * signal))
     level = np.median(abs(signal)) * phasor
     modes += [(OFFSET, own * level * along) for own in cells.sides for along in (1, 1j)[: len(phasors)]]
+    modes += [(error, row * signal) for error, row in cells.clamp_errors]
     if twin.layup:
         across = cells.face.of_triangles @ strain_rows(twin, face_tensors(twin, channel, quality)[1])
         modes += [(BALANCE, own * (across @ displacement.ravel())) for own in cells.sides]
