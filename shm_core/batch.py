@@ -72,7 +72,7 @@ def run_each(
     `workers` are local processes; None means one for each core, if there is enough to do. With `resume`, a folder
     that already holds this analysis of these files is kept.
     """
-    paths, sensors, keeper = _distinct(inspections), sensor_names(sensors), open_store(store)
+    paths, sensors, opened = _distinct(inspections), sensor_names(sensors), open_store(store)
     method = Method(model, graph, weights and Path(weights).absolute(), verify)
     method.check(sensors)
     if out is not None:
@@ -84,7 +84,7 @@ def run_each(
     def plan(path: Path, name: str) -> Job:
         planned = read_inspection(path.absolute(), sensors)
         folder = None if out is None else _free_folder(Path(out, name), planned, reserved)
-        return Job(planned, method, keeper, folder, baseline)
+        return Job(planned, method, opened, folder, baseline)
 
     jobs = {}
     for path, name in zip(paths, names):
@@ -96,9 +96,13 @@ def run_each(
     most = len(jobs) // (1 if workers else WORTH_A_WORKER)
     with pool_of(workers, scheduler, most) as pool:
         for job, ended in _Schedule(list(jobs), pool, resume):
-            result = ended if isinstance(ended, Result) else ended.result if isinstance(ended, NotRecorded) else None
-            folder = Path(job.out) if result and job.out else None
-            yield Outcome(jobs[job], folder, result, ended if isinstance(ended, ShmError) else None)
+            folder = Path(job.out) if job.out else None
+            if isinstance(ended, Result):
+                yield Outcome(jobs[job], folder, ended, None)
+            elif isinstance(ended, NotRecorded):
+                yield Outcome(jobs[job], folder, ended.result, ended)
+            else:
+                yield Outcome(jobs[job], None, None, ended)
 
 
 def _distinct(inspections: Iterable[Path | str]) -> list[Path]:
@@ -207,8 +211,7 @@ def _finished(job: Job, work: Diagnose) -> Result | None:
     path, weights = weights_for(
         job.planned.sources[0].sensor, str(method.model), method.graph, method.weights, method.verify
     )
-    wanted = (
-        provenance(job.planned, {"verify": method.verify}, path, weights.manifest if weights else None) | work.origin
-    )
+    manifest = weights.manifest if weights else None
+    wanted = provenance(job.planned, {"verify": method.verify}, path, manifest) | work.origin
     same = wanted.pop("settings").items() <= kept.provenance["settings"].items()
     return kept if same and wanted.items() <= kept.provenance.items() else None

@@ -138,7 +138,7 @@ def read_inspection(path: Path | str, sensors: Sequence[str] = (), stage: str | 
 
 
 def _latest_stage(tables: dict[str, Any], path: Path) -> str:
-    if not (numbers := stages.in_order(stages.files_of(tables, path.parent))):
+    if not (numbers := stages.in_order(stages.files_by_stage(tables, path.parent))):
         raise InputError(path, "no file has a whole number where its names have {stage} or {cycles}")
     log.warning("%s is a series, of which this takes the latest stage, %s.", path, numbers[-1])
     return numbers[-1]

@@ -61,8 +61,8 @@ def run(
     the `weights`, or else the one that ships weights for the first sensor.
     """
     path, simulated = _locate(inspection, sensor_names(sensors))
-    planned, keeper = read_inspection(path, sensor_names(sensors)), open_store(None if simulated else store)
-    job = Job(planned, Method(model, graph, weights, verify), keeper, out, baseline, simulated)
+    planned, opened = read_inspection(path, sensor_names(sensors)), open_store(None if simulated else store)
+    job = Job(planned, Method(model, graph, weights, verify), opened, out, baseline, simulated)
     with _model_loading(str(job.method.model)):
         past = job.recall()
         result = job.diagnosis(past)()

@@ -26,7 +26,7 @@ def has_placeholder(tables: Mapping[str, Any]) -> bool:
     return any(map(PLACEHOLDER.search, patterns_in(tables)))
 
 
-def files_of(tables: Mapping[str, Any], folder: Path) -> dict[str, list[Path]]:
+def files_by_stage(tables: Mapping[str, Any], folder: Path) -> dict[str, list[Path]]:
     """The files that are there, by their stage's number as it is spelt; under "" those that every stage shares."""
     found: dict[str, list[Path]] = defaultdict(list)
     for pattern in patterns_in(tables):

@@ -115,23 +115,23 @@ def difference(first: Result, second: Result) -> tuple[Change, ...]:
 def retrace(previous: Result | None, results: Iterable[Result]) -> list[tuple[Change, ...]]:
     """Follow the defects afresh through `results`, keeping the labels that their `changes` now give wherever it can."""
     names = {change.label: change.label for change in previous.changes} if previous else {}
-    trail, wishes = [], []
+    traced, old_labels = [], []
     for result in results:
         changes = follow(previous, result)
-        wishes += [
+        old_labels += [
             (change.label, old.label)
             for change in reversed(changes)
             for old in reversed(result.changes)
             if change.finding is not None and old.finding == change.finding
         ]
-        trail.append(changes)
+        traced.append(changes)
         previous = replace(result, changes=changes)
-    for label, wish in reversed(wishes):  # the latest inspection's labels are the ones that people know
-        if label not in names and wish not in names.values():
-            names[label] = wish
-    unnamed = [change.label for change in (trail[-1] if trail else ()) if change.label not in names]
-    names.update(zip(unnamed, _fresh_labels([*names.values(), *(wish for _, wish in wishes)])))
-    return [tuple(replace(change, label=names[change.label]) for change in changes) for changes in trail]
+    for label, old_label in reversed(old_labels):  # the latest inspection's labels are the ones that people know
+        if label not in names and old_label not in names.values():
+            names[label] = old_label
+    unnamed = [change.label for change in (traced[-1] if traced else ()) if change.label not in names]
+    names.update(zip(unnamed, _fresh_labels([*names.values(), *(old_label for _, old_label in old_labels)])))
+    return [tuple(replace(change, label=names[change.label]) for change in changes) for changes in traced]
 
 
 def _fresh_labels(taken: Iterable[str]) -> Iterable[str]:
@@ -158,9 +158,9 @@ def _pieces_to_match(defect: _Known) -> tuple[Finding, ...]:
 
 def _remounting(previous: Result, result: Result) -> Mounting:
     known = [_known(previous, change) for change in previous.changes]
-    loose = sum((defect.play for defect in known), play_of(previous) + play_of(result)) > 0
+    may_shift = sum((defect.play for defect in known), play_of(previous) + play_of(result)) > 0
     earlier = [piece for defect in known for piece in _pieces_to_match(defect)[:1]]
-    return find_mounting(earlier, sightings(result), loose, result.part)
+    return find_mounting(earlier, sightings(result), may_shift, result.part)
 
 
 def _continued(previous: Result, result: Result) -> list[Change]:

@@ -103,7 +103,7 @@ def _regress(design: Array, frames: Array, kept: Array) -> tuple[Array, Array, A
     fixed &= inverse[:, 0, 0] < _UNKNOWN
     inverse *= fixed[:, None, None]
     coefficients = np.einsum("nij,jnc->inc", inverse, np.tensordot(design.T, frames * kept[..., None], 1))
-    freedom = 1 - products @ inverse.reshape(-1, terms**2).T
+    freedom = 1 - products @ inverse.reshape(-1, terms**2).T  # one less each frame's leverage
     gain = (kept & fixed & (freedom > 1e-6)) / np.sqrt(freedom.clip(1e-6))
     deviations = frames - np.tensordot(design, coefficients, 1)
     deviations *= gain[..., None]

@@ -137,10 +137,8 @@ def _best(table: NumberTable, candidates: list[Vector], merit: Callable[[Vector]
 
 
 def _mixes_vic_cases(table: NumberTable, place: Vector, move: Vector) -> bool:
-    return "sigma" in table.names and {table.names[place.columns[0]], table.names[move.columns[0]]} in (
-        {"X", "u"},
-        {"x", "U"},
-    )
+    names = {table.names[place.columns[0]], table.names[move.columns[0]]}
+    return "sigma" in table.names and names in ({"X", "u"}, {"x", "U"})
 
 
 def _unclear(table: NumberTable, found: Sequence[Vector]) -> InputError:

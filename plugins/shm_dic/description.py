@@ -1,7 +1,6 @@
 """What was understood of DIC files, in their own units and axes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -63,10 +62,8 @@ class _Frames:
     def draw(self) -> list[str]:
         export = self.export
         points = np.pad(export.stacked("xy"), ((0, 0), (0, 1)))
-        view = View.around(points, (0, 1), self._facing.signs[:2], plots.THIRD, 300)
-        across = replace(view.frame.across, label=f"x ({self._unit('x')})")
-        up = replace(view.frame.up, label=f"y ({self._unit('y')})")
-        drawn = plots.FieldMaps(points, view=replace(view, frame=replace(view.frame, across=across, up=up)))
+        view = View.around(points, (0, 1), self._facing.signs[:2], plots.THIRD, 300, unit=self._unit("x"))
+        drawn = plots.FieldMaps(points, view=view)
         shown = [role for role in self._fields() if role not in ("x", "y")]
         strains = export.strains()
         maps = [

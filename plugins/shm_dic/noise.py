@@ -31,9 +31,8 @@ class SpectralNoise:
     log_determinant: float
 
     def whiten(self, fields: Array) -> Array:
-        return (_along_cells(self.basis.T, fields @ self.unmixing / self.gain[:, None]) / self.deviations).reshape(
-            len(fields), -1
-        )
+        waves = _along_cells(self.basis.T, fields @ self.unmixing / self.gain[:, None])
+        return (waves / self.deviations).reshape(len(fields), -1)
 
     def weigh(self, white: Array) -> Array:
         waves = white.reshape(-1, *self.deviations.shape) / self.deviations
@@ -120,7 +119,7 @@ class NoiseEstimator:
     def _fit(self, energy: Array, expected: Array, trust: float, cap: float) -> Array:
         """The likeliest variances (5, c), under an inverse-gamma prior about the `expected` ones."""
         variances = expected.copy()
-        for _ in range(40):
+        for _ in range(40):  # to where the posterior's slope in each variance is zero
             inverse = 1 / (self.spectra @ variances)
             explained = variances**2 * (self.spectra.T @ (energy * inverse**2))
             variances = (explained + trust * expected) / (variances * (self.spectra.T @ inverse) + trust)

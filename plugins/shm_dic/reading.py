@@ -26,9 +26,8 @@ def read_measurement(settings: DicSettings) -> Measurement:
     series = read_series([*settings.unloaded, *settings.loaded], settings)
     if "u" not in series.exports[0].columns and not settings.unloaded:
         raise InputError(settings.loaded[0], "holds coordinates only; name the reference stage as 'unloaded'")
-    if (
-        series.displacements.shape[2] == 3 and not series.displacements[..., 2].any()
-    ):  # one camera's, in a stereo format
+    # One camera's readings may come in a stereo format.
+    if series.displacements.shape[2] == 3 and not series.displacements[..., 2].any():
         series = replace(series, displacements=series.displacements[..., :2])
     footprint = _footprint(settings, series)
     loads, force = _loads(settings, series)
@@ -36,7 +35,7 @@ def read_measurement(settings: DicSettings) -> Measurement:
     _check_loads(mean, loads[used], [series.exports[k].path for k in used], is_ramp=force is not None)
 
     positions, count = series.points, series.points.shape[1]
-    enough = mean.variance < 2.001 * mean.variance.min()
+    enough = mean.variance < 2.001 * mean.variance.min()  # read in half of the frames, or more
     _check_count(enough, settings.loaded[0])
     valid = enough.copy()
     valid[enough] = ~unreliable(series.positions[enough], mean.field[enough], series.spacing, series.resolution)

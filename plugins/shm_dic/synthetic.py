@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tomli_w
 from scipy import ndimage, sparse
 
 from shm_core.errors import ShmError
@@ -90,9 +91,8 @@ class Camera:
 
     def _blurred(self, sharp: Array, variance: float) -> Array:
         width = np.sqrt(max(variance, 0)) / self.step
-        return ndimage.gaussian_filter(sharp.reshape(self.points.shape), (width, width, 0), mode="nearest").reshape(
-            -1, 3
-        )
+        blurred = ndimage.gaussian_filter(sharp.reshape(self.points.shape), (width, width, 0), mode="nearest")
+        return blurred.reshape(-1, 3)
 
 
 @dataclass(frozen=True)
@@ -184,6 +184,4 @@ def write_frames(folder: Path, camera: Camera, moved: Array, frames: tuple[int, 
 
 
 def _toml(values: Mapping[str, Any]) -> str:
-    import tomli_w
-
     return "# Simulated data.\n" + tomli_w.dumps(values)

@@ -48,13 +48,14 @@ class ImageRegistration:
                 placing, faults = _by_outline(problem, settings, tolerance)
             if len(placing.samples):
                 positions[own] = placing.positions()
-            if np.isfinite(positions[own, 0] + np.where(measurement.valid[own], 0, np.nan)).sum() < MIN_PIXELS:
+            if (np.isfinite(positions[own, 0]) & measurement.valid[own]).sum() < MIN_PIXELS:
                 remedy = f"check the '{key}'" if marks else f"is it this part? If so, give '{key}'"
                 raise ShmError(f"almost none of the image falls squarely on the twin's face; {remedy}")
             if (error := np.quantile(np.linalg.norm(placing.errors, axis=1), 0.95)) > tolerance:
                 faults.append(f"places are uncertain by {error:.2g} mm; give more marks, or the focal_length")
-            doubts += [f"{'on the inner face, ' * back}{fault}" for fault in faults]
-            details |= {"inner_" * back + name: value for name, value in _details(placing.fit, marks).items()}
+            where, prefix = ("on the inner face, ", "inner_") if back else ("", "")
+            doubts += [where + fault for fault in faults]
+            details |= {prefix + name: value for name, value in _details(placing.fit, marks).items()}
             placings.append(placing)
         return _pose(placings, positions, doubts, details)
 
@@ -104,10 +105,8 @@ def _badness(fit: Fit) -> float:
 def _by_outline(problem: Problem, settings: ImageSettings, tolerance: float) -> tuple[Placing, list[str]]:
     corners, pairings = corner_pairings(problem.picture, problem.face)
     wanted = np.multiply(_DIRECTIONS[settings.y_axis or "up"], [-1 if settings.mirrored else 1, 1])
-    scale = (
-        np.linalg.norm(np.diff(pairings[0], axis=0), axis=1).sum()
-        / np.linalg.norm(np.diff(corners, axis=0), axis=1).sum()
-    )
+    in_pixels, in_mm = (np.linalg.norm(np.diff(own, axis=0), axis=1).sum() for own in (pairings[0], corners))
+    scale = in_pixels / in_mm
     error = float(np.hypot(2 * problem.picture.pitch, GRIP_ERROR * scale))
     starts = [
         (fit, Matches.of_marks(corners, pixels, error))

@@ -16,7 +16,7 @@ from shm_ir.films import Film, open_film, open_image
 from shm_ir.images import Image, pitch_for
 from shm_ir.lock_in import LockIn, folded, lock_in
 from shm_ir.reference import Reference, find_reference
-from shm_ir.settings import IrSettings, View
+from shm_ir.settings import IrSettings, Recording
 from shm_ir.shutter import Shutter, find_shutter
 from shm_ir.thermometry import thermometry
 from shm_ir.timing import LoadSignal, dropped_frames, read_load, stored_times
@@ -26,13 +26,13 @@ MAX_LAG = np.pi / 4  # behind a recorded load, beyond which the two were not sta
 _ONLY_FAULTY = "no load cycle found, except in faulty pixels"
 
 
-def read_film(view: View, settings: IrSettings) -> Image:
+def read_film(recording: Recording, settings: IrSettings) -> Image:
     """In kelvin, unless the film is in counts that only a gauge calibrates; `quality` then has no "ambient"."""
-    film = _cut(open_film(view.files, settings.variable, settings.time_axis), settings.frames)
-    all_times, clock = stored_times(film, view.times, settings.frame_rate)
+    film = _cut(open_film(recording.files, settings.variable, settings.time_axis), settings.frames)
+    all_times, clock = stored_times(film, recording.times, settings.frame_rate)
     times = all_times[film.frames]
     rate = 1 / tones.period(times)
-    log = read_load(view.load_signal, settings.force_column, all_times) if view.load_signal else None
+    log = read_load(recording.load_signal, settings.force_column, all_times) if recording.load_signal else None
     with np.errstate(invalid="ignore", over="ignore"):  # pixels may hold inf, and are left out
         reference = find_reference(film, times, settings.frequency, log)
         lock = lock_in(film, times, reference.wave, reference.frequency)
@@ -43,11 +43,12 @@ def read_film(view: View, settings: IrSettings) -> Image:
         shutter = find_shutter(_filled(image.values, image.valid), image.noise, reference.frequency, rate)
         if settings.time_constant is not None:
             shutter = replace(shutter, time_constant=settings.time_constant)
-        image = image.scaled(response := 1 + 1j * shutter.lag)
+        response = 1 + 1j * shutter.lag
+        image = image.scaled(response)
         image, mean, travel = _followed(film, times, reference, raw, image, lock.mean, shutter)
     image, lag = _in_phase(image, shutter)
     to_change = 2 if settings.load_is == "range" else 1
-    emissivity = np.broadcast_to(_emissivity(view.emissivity_map, settings, film.shape), film.shape)
+    emissivity = np.broadcast_to(_emissivity(recording.emissivity_map, settings, film.shape), film.shape)
     image = image.scaled(to_change / raw.bin_means(emissivity, image.pitch))
     if not (part := lit(image.values.real) & image.valid).any():
         raise InputError(film.path, _ONLY_FAULTY)
@@ -55,7 +56,7 @@ def read_film(view: View, settings: IrSettings) -> Image:
     gain, ambient = thermometry(film, level, settings)
     noise = gain * float(np.median(lock.scatter[raw.valid]))
     image = image.scaled(gain)
-    if not view.emissivity_map:
+    if not recording.emissivity_map:
         image = evened(image, gain * (mean - level) + (ambient or 0), noise, ambient and settings.surroundings)
 
     quality = {

@@ -20,7 +20,7 @@ from shm_ir.channels import STRESS, TEMPERATURE
 from shm_ir.films import Film, NoFilm, is_text, open_film
 from shm_ir.images import Image
 from shm_ir.lock_in import lock_in
-from shm_ir.maps import channel_of, read_map, read_view
+from shm_ir.maps import channel_of, read_map, read_recording
 from shm_ir.reference import Reference, find_reference
 from shm_ir.settings import IrSettings
 from shm_ir.thermometry import LARGEST_CHANGE, film_unit
@@ -30,8 +30,8 @@ from shm_ir.units import COUNTS, SCALES, Scale
 
 def describe(paths: Sequence[Path], settings: IrSettings | None) -> Description | None:
     if settings and not settings.film:
-        path, channel = settings.views[0].files[0], STRESS if settings.stress else TEMPERATURE
-        return _of_map(path, channel, read_view(path, channel, settings.views[0], settings))
+        path, channel = settings.recordings[0].files[0], STRESS if settings.stress else TEMPERATURE
+        return _of_map(path, channel, read_recording(path, channel, settings.recordings[0], settings))
     if settings:
         return _Summary(open_film(settings.film, settings.variable, settings.time_axis), settings).description()
     if is_text(path := paths[-1]):
@@ -111,7 +111,7 @@ class _Summary:
 
     def _find_load(self, settings: IrSettings | None) -> str:
         try:
-            table, rate = (settings.views[0].times, settings.frame_rate) if settings else (None, None)
+            table, rate = (settings.recordings[0].times, settings.frame_rate) if settings else (None, None)
             self._times = stored_times(self._film, table, rate)[0]
             self._reference = find_reference(self._film, self._times, settings.frequency if settings else None, None)
         except InputError as error:
@@ -155,6 +155,7 @@ class _Summary:
             with np.errstate(invalid="ignore", over="ignore"):
                 lock = lock_in(self._film, self._times, reference.wave, reference.frequency)
             images["Amplitude at the load's frequency"] = self._step * abs(lock.amplitude)
-        points = np.pad(np.argwhere(shown := np.isfinite(self._mean))[:, ::-1], ((0, 0), (0, 1))).astype(float)
+        shown = np.isfinite(self._mean)
+        points = np.pad(np.argwhere(shown)[:, ::-1], ((0, 0), (0, 1))).astype(float)
         note = "Columns and rows count from 0 at the top left, as the marks of [registration.image] do."
         return [note, *(_picture(points, image[shown], name, self._unit or "", True) for name, image in images.items())]

@@ -32,6 +32,7 @@ def evened(image: Image, mean: Array, noise: float, surroundings: float | None) 
     found = image.valid & (towards_surroundings > least)  # a cool background is among them, and is left out too
     patches = dropped = ndimage.binary_dilation(found, _AROUND)
     if surroundings is not None and abs(contrast) >= LEAST_CONTRAST:
+        # A patch with a share ε of the paint's emissivity shows T⁴ = ε·T_part⁴ + (1 − ε)·T_surroundings⁴.
         share = np.ones_like(mean)
         share[patches] = (mean[patches] ** 4 - surroundings**4) / (smooth[patches] ** 4 - surroundings**4)
         dropped = ndimage.binary_dilation(found & ~(share >= LEAST_SHARE), _AROUND, 2)
@@ -62,5 +63,6 @@ def _smooth(mean: Array, painted: Array) -> tuple[Array, float]:
     left = values - np.median(values)
     for _ in range(8):
         kept = abs(left) <= 2.5 * spread(left)
-        left = values - design @ (weights := np.linalg.lstsq(design[kept], values[kept])[0])
+        weights = np.linalg.lstsq(design[kept], values[kept])[0]
+        left = values - design @ weights
     return terms @ weights, spread(left)

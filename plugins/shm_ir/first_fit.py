@@ -19,9 +19,9 @@ INDEPENDENT = 300  # about how many ways the twin's own error has, which limits 
 def camera_factors(cells: Cells, has_phase: bool) -> tuple[Array, Array]:
     """What may multiply the signal (k, m), and the priors. On each face: calibration, shading, and the phase."""
     x, y = cells.plan
-    shapes = [(GAIN, x**0), *((SHADING, shade) for shade in (x, y, x**2, y**2))]
+    shapes = [(GAIN, np.ones_like(x)), *((SHADING, shade) for shade in (x, y, x**2, y**2))]
     if has_phase:
-        shapes += [(PHASE, 1j * x**0), (PHASE_SLOPE, 1j * x), (PHASE_SLOPE, 1j * y)]
+        shapes += [(PHASE, 1j * np.ones_like(x)), (PHASE_SLOPE, 1j * x), (PHASE_SLOPE, 1j * y)]
     priors, factors = zip(*((prior, own * shape) for own in cells.sides for prior, shape in shapes))
     return np.array(factors), np.array(priors)
 

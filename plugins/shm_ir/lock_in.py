@@ -31,6 +31,8 @@ def lock_in(film: Film, times: Array, wave: Array, frequency: float) -> LockIn:
     basis, factor = np.linalg.qr(np.column_stack([drift, *(part for w in waves for part in (w.real, -w.imag))]))
     first, sums, squares, lowest, highest = _accumulate(film, basis.T.astype(np.float32))
 
+    # With the design as Q·R, the sums are Qᵀ·film. The wave's two columns come after the drift's, so the last 2×2 block
+    # of R gives its amplitude. The side lines follow, and hold noise alone.
     fitted = drift.shape[1] + 2
     solving = np.linalg.inv(factor[fitted - 2 : fitted, fitted - 2 : fitted])
     gain = np.linalg.norm(solving) / np.sqrt(2)
@@ -48,7 +50,7 @@ def folded(film: Film, times: Array, wave: Array) -> tuple[Array, Array, Array]:
     bins = np.unique((np.angle(wave) * phases / (2 * np.pi)).round() % phases, return_inverse=True)[1]
     counts = np.bincount(bins)
     means, ramp = (bins == np.arange(len(counts))[:, None]) / counts[:, None], times - times.mean()
-    slope = np.linalg.pinv(np.column_stack([ramp, ramp**0, wave.real, wave.imag]))[0]
+    slope = np.linalg.pinv(np.column_stack([ramp, np.ones_like(ramp), wave.real, wave.imag]))[0]
     first, sums = _accumulate(film, (means - np.outer(means @ ramp, slope)).astype(np.float32))[:2]
     return film.upright((first + sums).reshape(-1, *film.plane)), means @ wave, counts
 

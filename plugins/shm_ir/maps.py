@@ -17,7 +17,7 @@ from shm_ir.channels import STRESS, TEMPERATURE, as_channels, as_signal, common_
 from shm_ir.films import is_text, open_image
 from shm_ir.films.grids import is_grid
 from shm_ir.images import Image, pitch_for
-from shm_ir.settings import IrSettings, View
+from shm_ir.settings import IrSettings, Recording
 from shm_ir.units import COUNTS, SCALES, spelled, stated_unit, unit_of
 
 MIN_POINTS = 100
@@ -29,17 +29,17 @@ KEYS = {STRESS: "stress", TEMPERATURE: "temperature"}
 LARGEST = {STRESS: (10_000, "in Pa or psi"), TEMPERATURE: (10, "in mK, or temperatures and not their changes")}
 
 
-def read_view(path: Path, channel: Channel, view: View, settings: IrSettings) -> Measurement | Image:
+def read_recording(path: Path, channel: Channel, recording: Recording, settings: IrSettings) -> Measurement | Image:
     """With the phase, if it has one. Its zero is the exporter's, so it is turned to the one that most points share."""
-    found = read_map(path, channel, view.face, settings.variable, settings.unit, bool(settings.phase_is))
+    found = read_map(path, channel, recording.face, settings.variable, settings.unit, bool(settings.phase_is))
     if not settings.phase_is:
         return found
     if not isinstance(found, Image):
         signal = as_signal(found.values)
-    elif view.phase and (degrees := open_image(view.phase)[0]).shape == found.values.shape:
-        signal = found.values * _turned(view.phase, degrees, "deg")
+    elif recording.phase and (degrees := open_image(recording.phase)[0]).shape == found.values.shape:
+        signal = found.values * _turned(recording.phase, degrees, "deg")
     else:
-        raise InputError(view.phase or path, "an image of amplitudes needs a 'phase' image of the same size")
+        raise InputError(recording.phase or path, "an image of amplitudes needs a 'phase' image of the same size")
     signal, valid = (
         np.nan_to_num(signal if settings.phase_is == "lead" else signal.conj()),
         found.valid & np.isfinite(signal),

@@ -39,7 +39,10 @@ class Cycle:
     @cached_property
     def _fitting(self) -> Array:
         root = np.sqrt(self.counts)
-        return np.linalg.pinv(root[:, None] * np.column_stack([root**0, self.waves.real, -self.waves.imag])) * root
+        return (
+            np.linalg.pinv(root[:, None] * np.column_stack([np.ones_like(root), self.waves.real, -self.waves.imag]))
+            * root
+        )
 
     def harmonics(self, images: Array) -> tuple[Array, Array]:
         """The mean and the complex amplitude of images (b, …) at these phases."""
@@ -152,17 +155,18 @@ class _Fit:
         basis = self._basis[:, self.part]
         products = np.einsum("ibn,jbn->ijn", slopes * weights[:, None], slopes) * trust
         normal = np.einsum("ijn,kln->ikjl", products, basis[:, None] * basis, optimize=True).reshape(12, 12)
-        pull = (np.einsum("ibn,bn->in", slopes, left * weights[:, None]) * trust) @ basis.T
-        holds, held = np.tile(USUAL_TRAVEL, 4) ** -2.0, np.stack([terms.real, terms.imag], axis=1).ravel()
-        step = -np.linalg.solve(normal + np.diag(holds), slope := pull.ravel() + holds * held)
+        gradient = (np.einsum("ibn,bn->in", slopes, left * weights[:, None]) * trust) @ basis.T
+        precisions = np.tile(USUAL_TRAVEL, 4) ** -2.0  # of the prior
+        gradient = gradient.ravel() + precisions * np.stack([terms.real, terms.imag], axis=1).ravel()
+        step = -np.linalg.solve(normal + np.diag(precisions), gradient)
         real, imaginary = step.reshape(2, 2, 3).swapaxes(0, 1)
-        return real + 1j * imaginary, float(-step @ slope)
+        return real + 1j * imaginary, float(-step @ gradient)
 
 
 def _affine(pixels: Array, part: Array) -> Array:
     """(3, …): one, and the row and the column from the part's middle, over half the image."""
     middle = ndimage.center_of_mass(part) if part.any() else (0, 0)
-    return np.array([pixels[0] ** 0, *(2 * (own - at) / max(part.shape) for own, at in zip(pixels, middle))])
+    return np.array([np.ones_like(pixels[0]), *(2 * (own - at) / max(part.shape) for own, at in zip(pixels, middle))])
 
 
 def _longest(travel: Array, part: Array) -> float:

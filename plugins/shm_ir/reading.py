@@ -13,19 +13,22 @@ from shm_ir.calibration import calibrated, gauge_factor
 from shm_ir.channels import STRESS, TEMPERATURE
 from shm_ir.demodulate import read_film
 from shm_ir.images import Image, check_same_view
-from shm_ir.maps import read_view
-from shm_ir.settings import Box, IrSettings, View
+from shm_ir.maps import read_recording
+from shm_ir.settings import Box, IrSettings, Recording
 
 _OVERALL = ("ambient", "force", "load_is", "sign_known")  # figures that are not listed for each face
 
 
 def read_measurement(settings: IrSettings) -> Measurement:
-    pieces = [(view, piece) for view in settings.views for piece in _read(view, settings)]
-    images = {(view.is_baseline, view.face): piece for view, piece in pieces if isinstance(piece, Image)}
+    pieces = [(recording, piece) for recording in settings.recordings for piece in _read(recording, settings)]
+    images = {(recording.is_baseline, recording.face): piece for recording, piece in pieces if isinstance(piece, Image)}
     for (is_baseline, face), image in images.items():
         if is_baseline and (False, face) in images:
             check_same_view(images[False, face], image)
-    now, before = ([(view, piece) for view, piece in pieces if view.is_baseline == wanted] for wanted in (False, True))
+    now, before = (
+        [(recording, piece) for recording, piece in pieces if recording.is_baseline == wanted]
+        for wanted in (False, True)
+    )
     measurement = _calibrated(_joined(now, settings), settings, now[0][0].files[0])
     if not before:
         return measurement
@@ -33,21 +36,24 @@ def read_measurement(settings: IrSettings) -> Measurement:
     return replace(measurement, baseline=_at(measurement, _calibrated(_joined(before, settings), settings, path), path))
 
 
-def _read(view: View, settings: IrSettings) -> list[Measurement | Image]:
+def _read(recording: Recording, settings: IrSettings) -> list[Measurement | Image]:
     if settings.film:
-        return [read_film(view, settings)]
+        return [read_film(recording, settings)]
     channel = STRESS if settings.stress else TEMPERATURE
-    maps = [read_view(path, channel, view, settings) for path in view.files]
+    maps = [read_recording(path, channel, recording, settings) for path in recording.files]
     if len(maps) > 1 and any(isinstance(piece, Image) or piece.frame == "pixels" for piece in maps):
-        raise InputError(view.files[1], "is a second image of one face; name the other face's as 'inner_face'")
+        raise InputError(recording.files[1], "is a second image of one face; name the other face's as 'inner_face'")
     return maps
 
 
-def _joined(pieces: Sequence[tuple[View, Measurement | Image]], settings: IrSettings) -> Measurement:
+def _joined(pieces: Sequence[tuple[Recording, Measurement | Image]], settings: IrSettings) -> Measurement:
     channel = STRESS if settings.stress else TEMPERATURE
-    parts = [piece.measurement(channel, view.face) if isinstance(piece, Image) else piece for view, piece in pieces]
     parts = [
-        _without(part, settings.inner_hidden if v.face else settings.hidden) for (v, _), part in zip(pieces, parts)
+        piece.measurement(channel, recording.face) if isinstance(piece, Image) else piece for recording, piece in pieces
+    ]
+    parts = [
+        _without(part, settings.inner_hidden if recording.face else settings.hidden)
+        for (recording, _), part in zip(pieces, parts)
     ]
     first, last = parts[0], parts[-1]
     if any(part.frame != first.frame for part in parts):
@@ -60,7 +66,7 @@ def _joined(pieces: Sequence[tuple[View, Measurement | Image]], settings: IrSett
     if len(parts) > 1:
         quality |= {f"inner_{name}": value for name, value in last.quality.items() if name not in _OVERALL}
         quality["sign_known"] = min(int(part.quality.get("sign_known", 1)) for part in parts)
-    if settings.film and len(settings.load_signal) < len(settings.views):
+    if settings.film and len(settings.load_signal) < len(settings.recordings):
         quality["sign_known"] = 0  # films that share a log need not have started together
     # With nothing to fix their signs, the faces are at least made to agree.
     signs = [1.0 if quality["sign_known"] else np.copysign(1, part.values[part.valid, 0].sum()) for part in parts]

@@ -1,5 +1,6 @@
 """The wave to lock in to: a sine found in the film itself, or the load as it was recorded."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,7 +48,7 @@ def find_reference(film: Film, times: Array, frequency: float | None, log: LoadS
 
 def _tile_means(film: Film) -> Array:
     """(frames, tiles): the change since the first frame, in which a weak signal stands out."""
-    height, width = (-(-side // TILES) for side in film.plane)
+    height, width = (math.ceil(side / TILES) for side in film.plane)
     columns, first = np.arange(0, film.plane[1], width), np.zeros(film.plane)
     means = np.zeros((len(film.frames), TILES, len(columns)), np.float32)
     for frames, rows, values in film.blocks():

@@ -64,7 +64,7 @@ class Gauge(Table):
 
 
 @dataclass(frozen=True)
-class View:
+class Recording:
     """One face at one time, and the side files of its film."""
 
     files: tuple[Path, ...]
@@ -127,11 +127,11 @@ class IrSettings(Table):
         return "image" if self.film else "identity"
 
     @property
-    def views(self) -> list[View]:
+    def recordings(self) -> list[Recording]:
         """A side file serves every film, or there is one for each, in this order."""
         named = self._named
         sides = [files * len(named) if len(files) == 1 else files or (None,) * len(named) for files in self._sides]
-        return [View(files, k % 2, k > 1, *side) for (k, files), *side in zip(named.items(), *sides)]
+        return [Recording(files, k % 2, k > 1, *side) for (k, files), *side in zip(named.items(), *sides)]
 
     @property
     def _named(self) -> dict[int, tuple[Path, ...]]:

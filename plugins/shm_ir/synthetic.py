@@ -113,7 +113,7 @@ def _noise(shoot: Shoot, rng: np.random.Generator) -> Iterator[Array]:
         return
     noise = shoot.recorded - shoot.recorded.mean(axis=0)
     noise /= np.median(noise.std(axis=0))
-    starts = rng.integers(len(noise), size=-(-np.array(shoot.shape) // noise.shape[1:]))
+    starts = rng.integers(len(noise), size=np.ceil(np.divide(shoot.shape, noise.shape[1:])).astype(int))
     for number in range(shoot.frames):
         yield np.block([list(row) for row in noise[(starts + number) % len(noise)]])[: shoot.shape[0], : shoot.shape[1]]
 
@@ -145,8 +145,14 @@ def write_inspection(folder: Path, twin: Twin, films: Sequence[Array], shoot: Sh
         "surroundings": SURROUNDINGS,
     }
     load = twin.load.model_dump(exclude_none=True)
-    tables = {"load": load, "sensor": {"ir": sensor}, "registration": {"image": {}}}
+    tables = {
+        "asset": asset,
+        "twin": "twin.toml",
+        "load": load,
+        "sensor": {"ir": sensor},
+        "registration": {"image": {}},
+    }
     note = "# Simulated data. [load] is the range of the load cycle, peak to peak.\n"
-    (folder / "inspection.toml").write_text(note + tomli_w.dumps({"asset": asset, "twin": "twin.toml", **tables}))
-    (folder / "twin.toml").write_text(tomli_w.dumps(twin.spec.model_dump(mode="json", exclude_defaults=True)))
+    (folder / "inspection.toml").write_text(note + tomli_w.dumps(tables), "utf-8")
+    (folder / "twin.toml").write_text(tomli_w.dumps(twin.spec.model_dump(mode="json", exclude_defaults=True)), "utf-8")
     return folder / "inspection.toml"

@@ -13,7 +13,7 @@ _NAMES = {"K": "kelvin", "degC": "Celsius", "degF": "Fahrenheit"}
 
 def film_unit(film: Film, level: float, settings: IrSettings | None) -> str | None:
     """Where nothing states it, the one in which a part at this `level` would be at a laboratory's temperature."""
-    given = None if settings is None else COUNTS if settings.kelvin_per_count else settings.unit
+    given = (COUNTS if settings.kelvin_per_count else settings.unit) if settings else None
     if film.unit in SCALES and given == COUNTS:
         raise InputError(film.path, f"is in {film.unit} by its header, so leave out 'kelvin_per_count'")
     if film.unit:

@@ -10,8 +10,8 @@ from shm_ir.observation import reading_operator
 AMBIENT = 296.0
 # The noise in one cell, as a share of the typical signal, and how often each condition is drawn.
 CONDITIONS = {"computed": (1e-4, 1e-3), "long film": (2e-3, 8e-3), "short film": (8e-3, 2.5e-2)}
-FREQUENCIES = (0.45, 0.3, 0.25)
-ONE_FACE = 0.12
+CHANCES = (0.45, 0.3, 0.25)
+ONE_FACE = 0.12  # the chance that a panel's inner face is not measured
 
 
 def typical_measurement(twin: Twin, rng: np.random.Generator) -> Measurement:
@@ -19,7 +19,7 @@ def typical_measurement(twin: Twin, rng: np.random.Generator) -> Measurement:
     points = part.nodes[part.faces].mean(axis=1)
     thermal = all(None not in own.expansions and own.density and own.specific_heat for own, *_ in twin.face_materials)
     channel = TEMPERATURE if thermal and rng.random() < 0.45 else STRESS
-    condition = str(rng.choice(list(CONDITIONS), p=FREQUENCIES))
+    condition = str(rng.choice(list(CONDITIONS), p=CHANCES))
     quality: dict[str, float | int | str] = {"ambient": AMBIENT, "condition": condition}
     signal = reading_operator(twin, points, channel, quality) @ twin.respond().displacement.ravel()
     level = np.median(abs(signal)) * np.exp(rng.uniform(*np.log(CONDITIONS[condition])))

@@ -69,7 +69,9 @@ def _check_replaceable(path: Path, own_line: str) -> None:
 
 def _likely_unit(face: Face) -> Unit:
     length = face.size[1]
-    return "mm" if length >= SHORTEST_PART else "in" if length * MILLIMETRES["in"] >= 2 * SHORTEST_PART else "m"
+    if length >= SHORTEST_PART:
+        return "mm"
+    return "in" if length * MILLIMETRES["in"] >= 2 * SHORTEST_PART else "m"
 
 
 def _notes(face: Face, plan: MarkerPlan, unit: str) -> list[str]:

@@ -53,7 +53,8 @@ def register_in_space(
     near = np.linalg.norm(scanned - points.mean(axis=0), axis=1) < np.linalg.norm(np.ptp(twin.part.nodes, axis=0))
     registration = ShapeRegistration(measurement, twin, scanned[near])
     pose = registration.pose()
-    if not (share := registration.scanned_share(pose)) >= LEAST_ON_TWIN:
+    share = registration.scanned_share(pose)
+    if not share >= LEAST_ON_TWIN:  # or nan, where none of the scan is near
         raise InputError(
             scan, f"is not a scan of this part: taking its unit as {unit}, {share:.0%} of it fits the twin"
         )
@@ -85,7 +86,8 @@ def _matches(seen: Array, scanned: Array, error: float) -> list[Match]:
             gaps = cdist(transform(_rigid(seen[triple], scanned[partners]), seen), scanned)
             pairs = np.column_stack([np.arange(len(seen)), gaps.argmin(axis=1)])[gaps.min(axis=1) < 1.5 * tolerance]
             if len(set(pairs[:, 1])) > 2:
-                matrix = _rigid(own := seen[pairs[:, 0]], goal := scanned[pairs[:, 1]])
+                own, goal = seen[pairs[:, 0]], scanned[pairs[:, 1]]
+                matrix = _rigid(own, goal)
                 residual = float(np.sqrt(((transform(matrix, own) - goal) ** 2).sum(axis=1).mean()))
                 found[pairs.tobytes()] = Match(matrix, pairs, residual)
     return list(found.values())

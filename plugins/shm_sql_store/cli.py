@@ -12,7 +12,8 @@ from shm_core import archive, report
 from shm_core.errors import ShmError
 from shm_core.history.sizing import sightings
 from shm_core.life import blocks_of
-from shm_sql_store import life_text, output
+from shm_core.report.wording import printable
+from shm_sql_store import headings, life_text, output
 from shm_sql_store.rows import describe
 from shm_sql_store.store import SqlStore
 from shm_sql_store.trend import columns_of
@@ -24,31 +25,6 @@ PAGE = 50  # rows of a table, unless --limit says otherwise
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 AsCsv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Id = Annotated[str, Argument(help="An inspection's id, or its first few characters.")]
-
-_WHEN = {"measured_at": "MEASURED (UTC)", "cycles": "CYCLES"}
-_LISTING = {
-    **{"id": "ID", "asset": "ASSET", **_WHEN, "verdict": "VERDICT", "findings": "FINDINGS"},
-    **{"largest_size": "LARGEST mm", "standing": "STANDING", "sensors": "SENSOR", "model": "MODEL", "tags": "TAGS"},
-}
-_FLEET = {
-    **{"asset": "ASSET", "verdict": "VERDICT", "remaining_cycles": "CYCLES LEFT", "least_remaining_cycles": "AT LEAST"},
-    **{"grown": "GROWN", "new": "NEW", "not_inspected": "NOT INSPECTED"},
-    **{"largest_size": "LARGEST mm", "peak_stress": "PEAK MPa", "stiffness_loss": "STIFFNESS LOST"},
-    **{"measured_at": "MEASURED (UTC)", "standing": "STANDING", "id": "ID"},
-}
-_TREND = {
-    **{"label": "DEFECT", "id": "ID", **_WHEN, "status": "STATUS", "kind": "KIND", "measure": "MEASURE"},
-    **{"value": "VALUE", "error": "SD", "bound": "SAFE BOUND", "unit": "UNIT", "rate_per_day": "A DAY"},
-    **{"rate_per_1000_cycles": "IN 1000 CYCLES", "further": "ALSO", "accepted": "IN TWIN"},
-}
-_DIFF = {
-    **{"label": "DEFECT", "status": "STATUS", "kind": "KIND", "x": "X mm", "y": "Y mm", "measure_before": "MEASURE"},
-    **{"value_before": "BEFORE", "measure_after": "MEASURE", "value_after": "NOW", "unit": "UNIT"},
-}
-_RATES = {
-    **{"label": "DEFECT", "cycles": "CYCLES", "length": "LENGTH mm", "delta_k": "ΔK MPa√m", "stress_ratio": "R"},
-    **{"rate": "da/dN mm", "rate_error": "SD", "resolved": "RESOLVED", "elastic": "ELASTIC"},
-}
 
 
 class Verdict(StrEnum):
@@ -100,7 +76,7 @@ def list_inspections(
         max_size=max_size,
         superseded=superseded,
     )
-    output.show(rows[:PAGE] if paged else rows, _LISTING, as_json, as_csv, "No inspections.")
+    output.show(rows[:PAGE] if paged else rows, headings.LISTING, as_json, as_csv, "No inspections.")
     if paged and len(rows) > PAGE:
         typer.echo(f"These are the newest {PAGE}; --limit shows more.")
 
@@ -123,7 +99,10 @@ def show(
     elif as_json:
         typer.echo(json.dumps({"id": row["id"], "standing": row["standing"], **report.as_json(result)}, indent=2))
     else:
-        facts = {name: _LISTING.get(name, name.upper()) for name in ("id", *_WHEN, "operator", "tags", "standing")}
+        facts = {
+            name: headings.LISTING.get(name, name.upper())
+            for name in ("id", *headings.WHEN, "operator", "tags", "standing")
+        }
         output.show([row], facts, False, False, "")
         typer.echo(f"\n{report.terminal_summary(result)}" + (f"\nReport: {out / 'report.html'}" if out else ""))
 
@@ -131,7 +110,7 @@ def show(
 @app.command()
 def diff(one: Id, other: Id, as_json: AsJson = False, as_csv: AsCsv = False) -> None:
     """Compare two inspections of one asset, defect by defect."""
-    output.show(SqlStore().diff(one, other), _DIFF, as_json, as_csv, "Neither inspection found a defect.")
+    output.show(SqlStore().diff(one, other), headings.DIFF, as_json, as_csv, "Neither inspection found a defect.")
 
 
 @app.command()
@@ -151,7 +130,7 @@ def trend(
         write_trend(plot, asset, rows, by_cycles=against == Against.cycles, inspections=store.list(asset=asset))
     if not (as_json or as_csv):
         rows = [row | {"further": output.further_measures(row)} for row in rows]
-    output.show(rows, _TREND, as_json, as_csv, "No verified inspection of it has found a defect.")
+    output.show(rows, headings.TREND, as_json, as_csv, "No verified inspection of it has found a defect.")
 
 
 @app.command()
@@ -181,20 +160,20 @@ def life(
         write_life(plot, asset, lives, *loads)
     if rates:
         rows = [row for each in lives for row in each.rate_rows()]
-        output.show(rows, _RATES, as_json, as_csv, "No crack has been sized twice with `cycles`.")
+        output.show(rows, headings.RATES, as_json, as_csv, "No crack has been sized twice with `cycles`.")
     elif as_json or as_csv:
         output.show([each.as_row() for each in lives], {}, as_json, as_csv, "")
     else:
         for each in lives:
             facts = [f"  {name:15} {text}" for name, text in life_text.facts(each).items()]
             lines = [life_text.title(each), *facts, *(f"  {note}" for note in each.notes)]
-            typer.echo("\n".join(map(output.printable, lines)))
+            typer.echo("\n".join(map(printable, lines)))
 
 
 @app.command()
 def fleet(as_json: AsJson = False, as_csv: AsCsv = False) -> None:
     """Every asset as it was last inspected, worst first."""
-    output.show(SqlStore().fleet(), _FLEET, as_json, as_csv, "No inspections.")
+    output.show(SqlStore().fleet(), headings.FLEET, as_json, as_csv, "No inspections.")
 
 
 @app.command()
@@ -205,7 +184,7 @@ def accept(
 ) -> None:
     """Make defects part of an asset's twin. Later inspections size them afresh, and look for what is new."""
     accepted = SqlStore().accept(asset, defects or (), undo=undo)
-    typer.echo(f"In the twin of {output.printable(asset)}: {', '.join(sorted(accepted)) or 'no defects'}.")
+    typer.echo(f"In the twin of {printable(asset)}: {', '.join(sorted(accepted)) or 'no defects'}.")
 
 
 @app.command()
@@ -225,7 +204,7 @@ def rename(
     merge: Annotated[bool, Option("--merge", help="NAME is another asset: join the two histories for good.")] = False,
 ) -> None:
     """Give an asset another name, or merge two that are one part."""
-    typer.echo(f"Its inspections are now those of {output.printable(SqlStore().rename(asset, name, merge=merge))}.")
+    typer.echo(f"Its inspections are now those of {printable(SqlStore().rename(asset, name, merge=merge))}.")
 
 
 @app.command()
@@ -236,7 +215,7 @@ def delete(
     """Delete inspections for good, after asking."""
     store = SqlStore()
     rows = {row["id"]: row for row in map(store.summary, inspections)}
-    output.show(list(rows.values()), _LISTING, False, False, "")
+    output.show(list(rows.values()), headings.LISTING, False, False, "")
     if not yes:
         typer.confirm("Delete for good?", abort=True)
     store.delete(*rows)

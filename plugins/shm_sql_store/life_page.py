@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from markupsafe import Markup
 
-from shm_core.history.sizing import Z95
 from shm_core.life import Block, Life
+from shm_core.records import Z95
 from shm_core.report.pages import gallery, table
 from shm_core.report.plots import Series, line_plot
 from shm_sql_store.life_text import count, facts, title

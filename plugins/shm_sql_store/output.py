@@ -10,7 +10,7 @@ from typing import Any
 import typer
 
 from shm_core.errors import ShmError
-from shm_core.report.wording import number
+from shm_core.report.wording import number, printable
 from shm_sql_store.queries import Rows
 
 
@@ -40,11 +40,6 @@ def further_measures(row: Mapping[str, Any]) -> list[str]:
     if intensities := [number(tip["k"]) for tip in row["tips"] or () if tip["k"] is not None]:
         texts.append(f"K {' and '.join(intensities)} MPa√m")
     return texts
-
-
-def printable(text: str) -> str:
-    """With any control character spelt out, so that a terminal does not obey it."""
-    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def _field(value: Any) -> Any:

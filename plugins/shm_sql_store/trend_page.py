@@ -7,9 +7,8 @@ from typing import Any
 from markupsafe import Markup
 
 from shm_core.errors import InputError, ShmError
-from shm_core.history.sizing import Z95
 from shm_core.io.atomic import staged
-from shm_core.records import ANOMALY
+from shm_core.records import ANOMALY, Z95
 from shm_core.report.pages import gallery, render_page, table
 from shm_core.report.plots import Series, line_plot
 from shm_core.report.wording import number

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
+from shm_core.alignment.clouds import expanded
 from shm_core.errors import ShmError
 from shm_core.records import Array
 from shm_core.twin import Twin
@@ -48,12 +49,13 @@ class Camera:
         low = np.ceil(flat.min(axis=1)).clip(0, shape[::-1]).astype(int)
         spans = (np.floor(flat.max(axis=1)) + 1).clip(0, shape[::-1]).astype(int) - low
         counts = spans.prod(axis=1) * (areas < 0)  # rows run downward, so anticlockwise is negative
-        owner = np.repeat(np.arange(len(corners)), counts)
-        within = np.divmod(np.arange(len(owner)) - (counts.cumsum() - counts)[owner], spans[owner, 0])
-        cells = low[owner] + np.column_stack(within[::-1])
+        owner, number = expanded(counts)  # of each pixel in the box around each triangle
+        row, column = np.divmod(number, spans[owner, 0])
+        cells = low[owner] + np.column_stack([column, row])
         weights = _cross(sides[owner], cells[:, None] - np.roll(flat, -1, axis=1)[owner]) / areas[owner, None]
         inside = (weights >= -1e-9).all(axis=1)
         owner, cells = owner[inside], cells[inside]
+        # Barycentric weights over the depth interpolate in perspective, and their sum is one over the pixel's depth.
         weights = weights[inside] / self.depths(corners)[owner]
         nearness = weights.sum(axis=1)
         index = cells @ [1, shape[1]]

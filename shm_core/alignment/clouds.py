@@ -64,6 +64,12 @@ def thinned(rows: Array, count: int) -> Array:
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))]
 
 
+def expanded(counts: Array) -> tuple[Array, Array]:
+    """For items that have so many parts each: every part's item, and its number within that item."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - (counts.cumsum() - counts)[owner]
+
+
 def planar(turn: float = 0.0, shift: ArrayLike = (0, 0), flipped: bool = False) -> Array:
     """The rigid motion that keeps the plane z = 0: a half turn about y if `flipped`, a turn about z, then a shift."""
     cos, sin, side = np.cos(turn), np.sin(turn), -1 if flipped else 1

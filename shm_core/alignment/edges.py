@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from shm_core.alignment.clouds import thinned
+from shm_core.alignment.clouds import expanded, thinned
 from shm_core.records import Array
 from shm_core.records.arrays import transform
 from shm_core.twin import Surface
@@ -17,8 +17,8 @@ class Edges:
         self.low, self.high = start.min(axis=0), start.max(axis=0)
         lengths = np.linalg.norm(end - start, axis=1)
         cuts = np.ceil(lengths / (self.extent / 400)).astype(int)
-        owner = np.repeat(np.arange(len(cuts)), cuts)
-        share = (np.arange(len(owner)) - (cuts.cumsum() - cuts)[owner] + 0.5) / cuts[owner]
+        owner, number = expanded(cuts)
+        share = (number + 0.5) / cuts[owner]
         self.middles = start[owner] + share[:, None] * (end - start)[owner]
         self.lengths = (lengths / cuts)[owner]
         self._along = ((end - start) / lengths[:, None])[owner]

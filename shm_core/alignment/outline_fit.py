@@ -66,6 +66,7 @@ class OutlineSearch:
         shift = np.array([along[at] for along, at in zip(shifts, place)])
         matrix, margin = planar(0, shift) @ start, self._margins[margin]
         middle = transform(matrix, self._sample).mean(axis=0)[:2]
+        # Gauss-Newton steps in x, y, the turn and the margin, with Tukey's weights and a narrowing cutoff.
         for cutoff in self.band * np.array([5, 5, 4, 4, 3, 3, 3, 3]):
             rim = transform(matrix, self.outline.rim)
             depth, piece = self.edges.depth(rim)

@@ -5,7 +5,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from shm_core.alignment.clouds import thinned
+from shm_core.alignment.clouds import expanded, thinned
 from shm_core.records import Array
 from shm_core.records.arrays import tangent_axes
 from shm_core.twin import Surface
@@ -38,9 +38,8 @@ class Target:
         # Rays from the corner that faces the shortest side suit the slivers of a CAD tessellation too.
         order = (sides.argmin(axis=1)[:, None] + np.arange(3)) % 3
         along, across = np.ceil(np.array([sides.max(axis=1), sides.min(axis=1)]) / self.pitch).astype(int)
-        counts = along * (across + 1)
-        owner = np.repeat(np.arange(len(solid)), counts)
-        row, column = np.divmod(np.arange(len(owner)) - (counts.cumsum() - counts)[owner], across[owner] + 1)
+        owner, number = expanded(along * (across + 1))
+        row, column = np.divmod(number, across[owner] + 1)
         apex, first, second = np.take_along_axis(corners, order[..., None], axis=1)[owner].swapaxes(0, 1)
         base = first + (column / across[owner])[:, None] * (second - first)
         points = apex + ((row + 1) / along[owner])[:, None] * (base - apex)
@@ -60,8 +59,11 @@ class Target:
     def search(self, points: Array, others: Array | None = None) -> Array:
         """Poses from all over the surface that lay points (n, 3) near it, with most of any `others`."""
         gaps = np.linalg.norm(points - points.mean(axis=0), axis=1)
-        patches = points[KDTree(points).query(points[gaps.argsort()[: len(points) // 10 + 1]], min(40, len(points)))[1]]
-        spreads, axes = np.linalg.eigh((offsets := patches - patches.mean(axis=1, keepdims=True)).mT @ offsets)
+        # The flattest small patch near the cloud's middle is laid on each anchor, either way up and at each spin.
+        central = points[gaps.argsort()[: len(points) // 10 + 1]]
+        patches = points[KDTree(points).query(central, min(40, len(points)))[1]]
+        offsets = patches - patches.mean(axis=1, keepdims=True)
+        spreads, axes = np.linalg.eigh(offsets.mT @ offsets)
         flattest = (spreads[:, 0] / spreads[:, 1].clip(1e-30)).argmin()
         own = tangent_axes(np.outer([1, -1], axes[flattest, :, 0]))
         spins = Rotation.from_rotvec(np.outer(2 * np.pi * np.arange(SPINS) / SPINS, [0, 0, 1])).as_matrix()

@@ -98,7 +98,7 @@ class ShapeRegistration:
         weights = 1 / 3 + (face.gradients[near] @ (moved - face.centres[near])[..., None]).mT
         loaded = moved + (weights @ self._twin.respond().displacement[face.triangles[near]])[:, :, 0]
         loaded -= loaded.mean(axis=1, keepdims=True)
-        left, _, right = np.linalg.svd(loaded.mT @ self._arms)
+        left, _, right = np.linalg.svd(loaded.mT @ self._arms)  # Kabsch's rotation, back to the sensor's frame
         left[..., 2] *= np.linalg.det(left @ right)[:, None]
         cosines = self._direction(loaded @ (left @ right) - self._arms) @ self._field
         return np.sqrt(1 - cosines.clip(0, 1) ** 2)
@@ -129,7 +129,8 @@ class ShapeRegistration:
         # Each turn, with the shift that best keeps the points on the face.
         lifts = np.cross(arms, normals) / radius
         mends = -np.linalg.pinv(normals, rtol=np.sqrt(SOFT)) @ lifts
-        firmness, ways = np.linalg.eigh((left := lifts + normals @ mends).T @ left / len(left))
+        unmended = lifts + normals @ mends
+        firmness, ways = np.linalg.eigh(unmended.T @ unmended / len(unmended))
         slides = []
         for way in ways.T[firmness < SOFT / 4]:
             turn, shift = way / radius, mends @ way
@@ -141,7 +142,8 @@ class ShapeRegistration:
         span = np.pi * self._size / 2 if slide.turn.any() else float(np.ptp(self._target.points @ slide.shift))
         amounts = np.linspace(-span, span, 41)
         for _ in range(3):
-            good = self._as_good(poses := slide.by(amounts) @ matrix, 1.5 / POINTS)
+            poses = slide.by(amounts) @ matrix
+            good = self._as_good(poses, 1.5 / POINTS)
             if good.mean() > 0.9 and slide.turn.any():
                 return poses[np.where(good, np.trace(poses, axis1=1, axis2=2), -np.inf).argmax()], 2 * span
             runs, step = np.cumsum(~good), amounts[1] - amounts[0]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from pydantic import BaseModel
 
-from shm_core import registry
+from shm_core import defaults, registry
 from shm_core.errors import InputError, ShmError
 from shm_core.inspection import read_inspection
 from shm_core.io.atomic import staged
@@ -25,7 +25,7 @@ class _TwinKeys(BaseModel):
 
 def check(
     inspection: Annotated[Path, typer.Argument(help="The inspection file.")] = Path("inspection.toml"),
-    out: Annotated[Path, typer.Option(help="The folder for twin.png.")] = Path("shm-out"),
+    out: Annotated[Path, typer.Option(help="The folder for twin.png.")] = Path(defaults.OUT),
 ) -> None:
     """Check an inspection, its twin and its data files, and draw the twin. Nothing is solved or recorded."""
     keys = validate(_TwinKeys, read_toml(inspection), inspection)
@@ -58,7 +58,7 @@ def check(
 
         twin = pipeline.survey(planned, measurements)[0]
         _draw(twin, picture, " under the measured points")
-        for fault in twin.faults():
+        if fault := next(iter(twin.faults()), None):
             raise InputError(inspection, fault)
     typer.echo(f"The files are in order. Next:\n  shm run {inspection}")
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from shm_core import defaults
 from shm_core.errors import ShmError
 from shm_core.inspection import read_inspection
 from shm_core.io.fe import read_solution
@@ -17,7 +18,7 @@ def compare(
     sensor: Annotated[
         list[str] | None, Option(metavar="NAME", help="Repeat it for several. Default: all in the file.")
     ] = None,
-    out: Annotated[Path, Option(metavar="DIR", help="For compare.html, .json and -nodes.csv.")] = Path("shm-out"),
+    out: Annotated[Path, Option(metavar="DIR", help="For compare.html, .json and -nodes.csv.")] = Path(defaults.OUT),
     three_nearest: Annotated[
         bool, Option("--three-nearest", help="Map to the nodes by the published method, not by a triangulation.")
     ] = False,

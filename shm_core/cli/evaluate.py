@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from shm_core import defaults
 from shm_core.errors import ShmError
 
 PICTURED = 6
@@ -26,7 +27,7 @@ def evaluate(
         Path | None, Option(help="Leave out these weights' training parts too, to compare on the same cases.")
     ] = None,
     seed: Annotated[int, Option(min=0, help="Draws the noise.")] = 0,
-    out: Annotated[Path, Option(help="The folder for evaluation.json and evaluation.html.")] = Path("shm-out"),
+    out: Annotated[Path, Option(help="The folder for evaluation.json and evaluation.html.")] = Path(defaults.OUT),
 ) -> None:
     """Score a model on simulated cases that it was not trained on."""
     from shm_core import registry

@@ -25,7 +25,7 @@ def plan(
     sensor: Annotated[str, Option(help="The sensor to plan for.")] = defaults.SENSOR,
     trials: Annotated[int, Option(min=20, max=5000, help="Simulated defects behind the curve.")] = 120,
     seed: Annotated[int, Option(min=0)] = 0,
-    out: Annotated[Path, Option(help="The folder for plan.json and plan.html.")] = Path("shm-out"),
+    out: Annotated[Path, Option(help="The folder for plan.json and plan.html.")] = Path(defaults.OUT),
 ) -> None:
     """Before a test, see what it could find."""
     from shm_core import registry

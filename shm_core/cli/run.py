@@ -15,7 +15,7 @@ from shm_core.io.atomic import staged, write_json
 from shm_core.learning.locator import NO_MODEL
 from shm_core.records import Result
 from shm_core.report import terminal_summary
-from shm_core.report.summary import printable
+from shm_core.report.wording import printable
 from shm_core.series import Entry, Series, page
 from shm_core.series.stages import is_series
 
@@ -131,7 +131,7 @@ def _count(verdicts: Iterable[str]) -> int:
     """Print how many there are of each, and return how many failed."""
     counts = Counter(verdicts)
     each = ", ".join(f"{count} {name}" for name, count in sorted(counts.items()))
-    typer.echo(f"\n{counts.total()} in all{each and ': '}{each}")
+    typer.echo(f"\n{counts.total()} in all: {each}" if each else "\n0 in all")
     return counts["failed"]
 
 

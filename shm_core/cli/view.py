@@ -9,13 +9,16 @@ from typing import Annotated
 import pyvista as pv
 import typer
 
+from shm_core import defaults
 from shm_core.errors import InputError, ShmError
 
 DAMAGE, ANOMALY = "#d55e00", "#8e6bbf"
 
 
 def view(
-    path: Annotated[Path, typer.Argument(help="An output folder of `shm run`, or its damage.vtu.")] = Path("shm-out"),
+    path: Annotated[Path, typer.Argument(help="An output folder of `shm run`, or its damage.vtu.")] = Path(
+        defaults.OUT
+    ),
     screenshot: Annotated[Path | None, typer.Option(help="Save a PNG in place of opening a window.")] = None,
 ) -> None:
     """Open a result in an interactive 3D window. Drag the plane's arrow to slice the part."""

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from shm_core import defaults
 from shm_core.cli import run
-from shm_core.report.summary import printable
+from shm_core.report.wording import printable
 from shm_core.series import Series, page
 
 

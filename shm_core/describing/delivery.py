@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from shm_core import defaults
 from shm_core.io.atomic import plain, staged, write_json
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and write no files without --out.")]
@@ -19,7 +20,7 @@ def deliver(
     typer.echo(json.dumps(plain(figures), indent=2) if as_json else summary)
     if as_json and out is None:
         return
-    out = out or Path("shm-out")
+    out = out or Path(defaults.OUT)
     with staged(out) as stage:
         write_json(stage / f"{name}.json", figures)
         (stage / f"{name}.html").write_text(page(), encoding="utf-8")

@@ -1,1 +1,1 @@
-"""Geometry that needs no twin: points in cells, and flat faces bent to a cylinder."""
+"""Geometry that needs no twin."""

@@ -57,10 +57,10 @@ def nearest(earlier: Finding, findings: Sequence[Finding]) -> int | None:
     return min(touching, key=lambda index: distance(earlier, findings[index]), default=None)
 
 
-def find_mounting(earlier: Sequence[Finding], findings: Sequence[Finding], loose: Array, part: Part) -> Mounting:
+def find_mounting(earlier: Sequence[Finding], findings: Sequence[Finding], may_shift: Array, part: Part) -> Mounting:
     """Of the mountings that registration cannot tell apart, the one under which most defects are found again.
 
-    `loose` (3,) says along which axes the positions may have shifted.
+    `may_shift` (3,) says along which axes the positions may have shifted.
     """
 
     def found_again(mounting: Mounting) -> int:
@@ -70,7 +70,7 @@ def find_mounting(earlier: Sequence[Finding], findings: Sequence[Finding], loose
 
     best, most = Mounting(), found_again(Mounting())
     for turned in (False, True):
-        for mounting in _candidates(earlier, findings, loose, turned):
+        for mounting in _candidates(earlier, findings, may_shift, turned):
             if most == min(len(earlier), len(findings)):
                 return best
             if (count := found_again(mounting)) > most:
@@ -81,14 +81,14 @@ def find_mounting(earlier: Sequence[Finding], findings: Sequence[Finding], loose
 
 
 def _candidates(
-    earlier: Sequence[Finding], findings: Sequence[Finding], loose: Array, turned: bool
+    earlier: Sequence[Finding], findings: Sequence[Finding], may_shift: Array, turned: bool
 ) -> Iterator[Mounting]:
     """No shift, and then each that lays an earlier defect on a finding, the least first."""
     yield Mounting(turned)
-    olds = [Mounting(turned).move(old) for old in earlier if loose.any()]
+    olds = [Mounting(turned).move(old) for old in earlier if may_shift.any()]
     shifts = {}
     for old, new in product(olds, findings):
-        shift = as_triple(np.subtract(new.defect.place, old.defect.place) * loose)
+        shift = as_triple(np.subtract(new.defect.place, old.defect.place) * may_shift)
         if _could_become(old, new) and overlap(Mounting(shift=shift).move(old), new):
             shifts[tuple(round(each / MARGIN) for each in shift)] = shift  # nearly equal ones are tried once
     for shift in sorted(shifts.values(), key=np.linalg.norm):

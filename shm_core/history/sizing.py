@@ -12,7 +12,6 @@ from shm_core.records import ANOMALY, Defect, Finding, Measure, Result
 # Of the difference between two sizings, beyond which it is growth. Three are too few: a shallow pocket's width trades
 # against its height, which gives its errors long tails.
 DEVIATIONS = 4.0
-Z95 = 1.96  # standard deviations on each side of a 95% interval
 
 Measures = Sequence[Measure]  # of one finding, or of several together; the first leads
 

@@ -89,16 +89,15 @@ def _defect(change: Change, results: Sequence[Result], duty: Duty, least_wall: f
     ]
     if not seen:
         return replace(life, missing=NO_OUTLOOK)
-    last, _, pieces = seen[-1]
+    last, last_change, pieces = seen[-1]
     if change.last:
         life = replace(life, notes=(f"It was last sized on {last.occasion.measured_at:%Y-%m-%d}. Size it again.",))
     if cracks := [piece for piece in pieces if _grows(piece.outlook)]:
         past = [_sizing(found[0], own, result) for result, own, found in seen[:-1] if _grows(found[0].outlook)]
         counts = [result.occasion.cycles for result in _in_order(results) if result.occasion.cycles is not None]
         cycles = counts[-1] if counts and last.occasion.cycles is not None else None
-        return min(
-            (crack_life(life, [*past, _sizing(c, seen[-1][1], last)], duty, cycles) for c in cracks), key=_urgency
-        )
+        lives = [crack_life(life, [*past, _sizing(crack, last_change, last)], duty, cycles) for crack in cracks]
+        return min(lives, key=_urgency)
     lead = measures_of(pieces)[0]
     if lead.worsens < 0:
         leads = [(result.occasion, measures_of(found)[0]) for result, _, found in seen]

@@ -76,6 +76,7 @@ def crack_life(life: Life, sizings: Sequence[Sizing], duty: Duty, cycles_now: in
     end, limit = _end(present, loading, duty)
     then = present.result.occasion.cycles
     spent = 0.0 if then is None or cycles_now is None else max(cycles_now - then, 0)
+    # Cycles of past service count as so many of the future load, by the ratio of their mean ΔK^m.
     spent *= np.exp(duty.loading(duty.service, present, present).log_power(m) - loading.log_power(m))
     ends = _end_lengths(present, loading, duty, law.k_offset)
     low, high = (np.quantile(_cycles_to(ends, present, loading, law), [0.025, 0.975]) - spent).clip(0)
@@ -181,6 +182,7 @@ def _cycles_to(lengths: Array, sizing: Sizing, loading: Loading, law: Law) -> Ar
     place = np.interp(lengths, sizing.lengths, np.arange(len(sizing.lengths)))
     below = np.minimum(place.astype(int), len(sizing.lengths) - 2)
     exposure = table[row, below] + (place - below) * (table[row, below + 1] - table[row, below])
+    # N = (1/c)·∫ d(length) / Σ ΔK^m. A crack that is longer than measured has part of that integral behind it.
     drive = np.exp(sizing.log_drive(sizing.lengths[:1], ms)[:, 0] + loading.log_power(ms))
     exposure = np.where(place > 0, exposure - law.length_offset / drive[row], 0).clip(0)
     return exposure * np.exp(law.scatter - law.log_c)

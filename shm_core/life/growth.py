@@ -135,6 +135,9 @@ def reconciled(intervals: Sequence[Interval], present: Sizing) -> tuple[list[Int
 
 
 def cumulative(values: Array, x: Array) -> Array:
-    """The integral of `values` (…, n) from the first `x` to each, by the trapezoidal rule."""
+    """The integral of `values` (…, n) from the first `x` to each, by the trapezoidal rule.
+
+    SciPy has it too, but `shm history` would wait for the import.
+    """
     steps = (values[..., 1:] + values[..., :-1]) / 2 * np.diff(x)
     return np.concatenate([np.zeros_like(values[..., :1]), steps.cumsum(axis=-1)], axis=-1)

@@ -6,9 +6,8 @@ from datetime import date, datetime, timedelta
 
 import numpy as np
 
-from shm_core.history.sizing import Z95
 from shm_core.life.records import Life
-from shm_core.records import Measure, Occasion
+from shm_core.records import Z95, Array, Measure, Occasion
 
 RATE_SPREAD = 0.25  # of ln(rate): assumed, for how far corrosion to come departs from the mean so far
 FARTHEST = 365_250  # days
@@ -52,7 +51,7 @@ def wall_life(life: Life, sizings: Sequence[tuple[Occasion, Measure]], least: fl
     return replace(life, notes=(*life.notes, note), foreseen=foreseen)
 
 
-def _rate(days: np.ndarray, values: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
+def _rate(days: Array, values: Array, errors: Array) -> tuple[float, float]:
     """The loss a day by weighted least squares, and its error, which grows if the points scatter about the line."""
     line, covariance = np.polyfit(days, values, 1, w=1 / errors, cov="unscaled")
     misfit = (((np.polyval(line, days) - values) / errors) ** 2).sum() / max(len(days) - 2, 1)

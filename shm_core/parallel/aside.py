@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 
-_line: ContextVar[Connection | None] = ContextVar("line", default=None)
+_pipe: ContextVar[Connection | None] = ContextVar("pipe", default=None)
 
 
 def _can_fork() -> bool:
@@ -34,11 +34,11 @@ def helper(prepare: Callable[[], object]) -> Iterator[None]:
     with suppress(OSError):
         process.start()
     theirs.close()
-    token = _line.set(ours)
+    token = _pipe.set(ours)
     try:
         yield
     finally:
-        _line.reset(token)
+        _pipe.reset(token)
         ours.close()
         if process.pid:
             process.kill()
@@ -47,17 +47,17 @@ def helper(prepare: Callable[[], object]) -> Iterator[None]:
 
 def aside(function: Callable[..., Value], *arguments: Any) -> Value:
     """The function's value. If the helper fails in any way, it is worked out here, where an error can be reported."""
-    if line := _line.get():
+    if pipe := _pipe.get():
         with suppress(EOFError, OSError):
-            line.send(partial(function, *arguments))
-            return line.recv()
+            pipe.send(partial(function, *arguments))
+            return pipe.recv()
     return function(*arguments)
 
 
-def _serve(prepare: Callable[[], object], line: Connection, other_end: Connection) -> None:
+def _serve(prepare: Callable[[], object], pipe: Connection, other_end: Connection) -> None:
     other_end.close()  # so that it ends when its parent is killed
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(BaseException):
         prepare()
         while True:
-            line.send(line.recv()())
+            pipe.send(pipe.recv()())

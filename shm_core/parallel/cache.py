@@ -6,24 +6,24 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 Made = TypeVar("Made")
-Shelf = dict[str, tuple[object, Any]]  # for each kind of thing, the latest one and what it was made from
+Cache = dict[str, tuple[object, Any]]  # for each kind of thing, the latest one and what it was made from
 
-_shelf: ContextVar[Shelf] = ContextVar("shelf")
+_current: ContextVar[Cache] = ContextVar("cache")
 
 
 @contextmanager
-def sharing(shelf: Shelf) -> Iterator[None]:
-    token = _shelf.set(shelf)
+def sharing(cache: Cache) -> Iterator[None]:
+    token = _current.set(cache)
     try:
         yield
     finally:
-        _shelf.reset(token)
+        _current.reset(token)
 
 
 def shared(kind: str, source: object, make: Callable[[], Made]) -> Made:
     """What `make` gives. Within `sharing`, the last thing of this kind is used again if its `source` was equal."""
-    shelf = _shelf.get({})
-    if kind not in shelf or shelf[kind][0] != source:
-        shelf.pop(kind, None)  # so that two twins are never in memory at once
-        shelf[kind] = (source, make())
-    return shelf[kind][1]
+    cache = _current.get({})
+    if kind not in cache or cache[kind][0] != source:
+        cache.pop(kind, None)  # so that two twins are never in memory at once
+        cache[kind] = (source, make())
+    return cache[kind][1]

@@ -25,8 +25,9 @@ def pool_of(workers: int | None, scheduler: str | None, most: int) -> Iterator[P
         return
     from shm_core.parallel import dask_pool  # Dask takes half a second to import
 
-    connection = (
-        dask_pool.remote(scheduler) if scheduler else dask_pool.local(min(workers or dask_pool.capacity(), most))
-    )
+    if scheduler:
+        connection = dask_pool.remote(scheduler)
+    else:
+        connection = dask_pool.local(min(workers or dask_pool.capacity(), most))
     with connection as client:
         yield dask_pool.DaskPool(client)

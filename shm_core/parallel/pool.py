@@ -1,4 +1,4 @@
-"""Independent pieces of work, done one at a time in this process. `cluster.DaskPool` does them elsewhere."""
+"""Independent pieces of work, done one at a time in this process. `DaskPool` does them elsewhere."""
 
 import gc
 import threading
@@ -15,7 +15,7 @@ from shm_core.blame import describe
 from shm_core.errors import ShmError
 from shm_core.io.extras import CORE
 from shm_core.io.progress import silenced
-from shm_core.parallel.cache import Shelf, sharing
+from shm_core.parallel.cache import Cache, sharing
 from shm_core.twin.fem.solver import SparseFactor
 
 Work = Callable[[], Any]
@@ -45,7 +45,7 @@ class Pool:
     @staticmethod
     def release() -> None:
         """Free what this process's work has shared."""
-        _shelf.cache_clear()
+        _cache.cache_clear()
 
     def each(self, function: Callable[[Any], Any], names: Iterable[Hashable]) -> Iterator[Any]:
         """The function's value for each name, as they come. After a failure, only what has begun is finished."""
@@ -63,7 +63,7 @@ class Pool:
 
 
 @lru_cache(maxsize=1)
-def _shelf(session: str) -> Shelf:
+def _cache(session: str) -> Cache:
     return {}
 
 
@@ -71,7 +71,7 @@ def _attempt(work: Work, session: str, wanted: str) -> Any:
     if version(CORE) != wanted:
         return ShmError(f"a worker has shm {version(CORE)} and this machine {wanted}; install the same on both")
     # With one thread each, the numbers do not depend on how many workers there are.
-    with _one_at_a_time, threadpool_limits(1), SparseFactor.threads(1), sharing(_shelf(session)), silenced():
+    with _one_at_a_time, threadpool_limits(1), SparseFactor.threads(1), sharing(_cache(session)), silenced():
         outcome = or_error(work)
         gc.collect(1)  # large arrays that are caught in cycles
     return outcome

@@ -1,1 +1,1 @@
-"""The machinery behind `registry`: guards on what plugins return, and installing them."""
+"""The machinery behind `registry`: the core's own commands, and guards on what plugins return."""

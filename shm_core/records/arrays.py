@@ -1,4 +1,4 @@
-"""The array type of the records, and the one transform that they share."""
+"""The array type of the records, and the little arithmetic that they share."""
 
 from typing import Any, TypeAlias
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Z95 = 1.96  # standard deviations on each side of a 95% interval
 
 
 def transform(matrix: Array, points: Array) -> Array:

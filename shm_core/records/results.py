@@ -97,6 +97,10 @@ class Part:
     back: int = 0  # this many of `faces`, the last, are of a back face that may be measured too
     plies: Array | None = None  # (p, 2): how far below the front face the top and bottom of ply 1, 2, … lie
 
+    @property
+    def front_faces(self) -> Array:
+        return self.faces[: len(self.faces) - self.back]
+
 
 @dataclass(frozen=True)
 class Survey:

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from shm_core.io.atomic import plain
-from shm_core.records import Array, Change, Coverage, Finding, Result, Survey, Tip
+from shm_core.records import Z95, Array, Change, Coverage, Finding, Result, Survey, Tip
 from shm_core.report import estimates
 from shm_core.report.stack import Stack
 
 FORMAT_VERSION = 1
-Z95 = 1.96  # standard deviations on each side of a 95% interval
 UNITS = {"length": "mm", "force": "N", "stress": "MPa", "angle": "rad", "stress_intensity": "MPa√m"}
 
 

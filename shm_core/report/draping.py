@@ -10,6 +10,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from shm_core.records import Array, Defect, Part
+from shm_core.records.quads import area_vectors
 
 FEWEST_FACETS = 30  # that the face is fitted to
 DEGREE = 3
@@ -28,7 +29,7 @@ class Draped:
     @classmethod
     def on(cls, part: Part, defect: Defect) -> "Draped":
         corners = part.nodes[part.faces]
-        normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
+        normals = area_vectors(corners)
         corners = corners[normals @ defect.normal > SAME_SIDE * np.linalg.norm(normals, axis=1)]
         if len(corners) < FEWEST_FACETS:
             return cls(defect)

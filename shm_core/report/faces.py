@@ -8,8 +8,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from shm_core.records import Array, Defect, Part
+from shm_core.records.quads import area_vectors
 from shm_core.report.flattening import Cylinder, along_an_axis, nearest_axis, sides
-from shm_core.report.geometry import Skin, face_outline
+from shm_core.report.geometry import QuadMesh, face_outline
 from shm_core.report.stack import INNER, OUTER, Stack
 from shm_core.report.views import View
 
@@ -80,7 +81,7 @@ def _outline(part: Part, nodes: Array, quads: Array) -> list[Array]:
 
 def _of_laminate(part: Part, stack: Stack, side: str, name: str) -> list[Face]:
     if stack.curvature is not None:
-        loops = _outline(part, stack.flat(part.nodes), part.faces[: -part.back or None])
+        loops = _outline(part, stack.flat(part.nodes), part.front_faces)
         return [Face(name, loops, stack.flat, partial(stack.on_face, side), stack.axis_names, bool(stack.curvature))]
 
     def holds(face: Face, points: Array) -> Array:
@@ -94,16 +95,16 @@ def _of_laminate(part: Part, stack: Stack, side: str, name: str) -> list[Face]:
 
 def _sides(part: Part) -> list[Face]:
     """Of the front face."""
-    front = Skin(part.nodes, part.faces[: -part.back or None])
-    a, b, c, d = part.nodes[front.quads].transpose(1, 0, 2)
-    centres, areas = (a + b + c + d) / 4, np.linalg.norm(np.cross(c - a, d - b), axis=1) / 2
+    front = QuadMesh(part.nodes, part.front_faces)
+    corners = part.nodes[front.quads]
+    centres, areas = corners.mean(axis=1), np.linalg.norm(area_vectors(corners), axis=1)
     if plane := along_an_axis(front.normals, areas):
         return [
             Face("", _outline(part, plane.flat(part.nodes), front.quads), plane.flat, _everywhere, plane.axis_names)
         ]
-    if round_ := Cylinder.through(centres, front.normals, areas):
-        loops = _outline(part, *round_.opened(part.nodes, front.quads))
-        return [Face("", loops, round_.flat, _everywhere, round_.axis_names, True, round_.girth)]
+    if cylinder := Cylinder.through(centres, front.normals, areas):
+        loops = _outline(part, *cylinder.opened(part.nodes, front.quads))
+        return [Face("", loops, cylinder.flat, _everywhere, cylinder.axis_names, True, cylinder.girth)]
     planes, tree = sides(front.normals, areas), KDTree(centres)
     faces = [
         Face(

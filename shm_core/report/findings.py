@@ -8,7 +8,7 @@ import numpy as np
 from shm_core.records import Array, Defect, Finding, Measure, Part, Result, Tip
 from shm_core.report import estimates
 from shm_core.report.stack import OUTER, Stack
-from shm_core.report.wording import amount, chance, is_patch, plus_minus, relative_axes, spaced
+from shm_core.report.wording import amount, chance, plus_minus, relative_axes, spaced
 
 RIVAL = 0.05  # a ply or an interface that is at least this likely is named beside the likeliest
 
@@ -65,7 +65,7 @@ def interface_name(ply: int, stack: Stack, defect: Defect) -> str:
 
 def faces_z(part: Part) -> bool:
     """Whether the visible face is flat and looks along z, so that x and y alone give a place on it."""
-    corners = part.nodes[part.faces[: -part.back or None]]
+    corners = part.nodes[part.front_faces]
     return bool(np.ptp(corners[..., 2]) < 1e-3 and np.cross(*(corners[0, 1:3] - corners[0, 0]))[2] > 0)
 
 
@@ -87,7 +87,8 @@ def tip_place(tip: Tip, result: Result) -> str:
 
 
 def _place(point: Array, errors: Sequence[float | None], result: Result) -> str:
-    stack, relative, texts = Stack.of(result.part), [] if is_patch(result) else relative_axes(result), []
+    stack, texts = Stack.of(result.part), []
+    relative = relative_axes(result) if result.is_of_whole_part else []  # otherwise a caution says it of them all
     values = stack.flat(point) if stack else point
     for name, axis, value, error in zip(coordinate_names(result.part), "xyz", values, errors):
         text = f"{name} {plus_minus(value, error, 1 if stack else 2)}"

@@ -23,16 +23,19 @@ DAY = 86_400
 
 def tag(name: str, *content: str, **attributes: Any) -> Markup:
     """An element, with its text and attributes escaped. In their names, `_` stands for `-`."""
-    pairs = "".join(
-        f' {key.strip("_").replace("_", "-")}="{f"{value:.1f}" if isinstance(value, float) else escape(value)}"'
-        for key, value in attributes.items()
-    )
+    pairs = "".join(_attribute(key, value) for key, value in attributes.items())
     return Markup(f"<{name}{pairs}>{''.join(map(escape, content))}</{name}>")
+
+
+def _attribute(key: str, value: Any) -> str:
+    text = f"{value:.1f}" if isinstance(value, float) else escape(value)
+    return f' {key.strip("_").replace("_", "-")}="{text}"'
 
 
 def trace(lines: Iterable[Array], closed: bool) -> str:
     """A path's data, from lines of pixels (n, 2)."""
-    return "".join("M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in line.tolist()) + "Z" * closed for line in lines)
+    end = "Z" if closed else ""
+    return "".join("M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in line.tolist()) + end for line in lines)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from shm_core.records import Array, Part
+from shm_core.records.quads import area_vectors
 from shm_core.twin.surface import HEX_FACES, OUTER, facing_sides
 
 CREASE = 0.6  # radians: a fold that is drawn as an edge
@@ -19,26 +20,25 @@ def face_outline(part: Part) -> list[Array]:
 
 
 @dataclass(frozen=True)
-class Skin:
+class QuadMesh:
     """A sheet, or the closed surface of a body, as quadrilaterals that turn anticlockwise seen from outside."""
 
     nodes: Array
     quads: Array
 
     @classmethod
-    def of_mesh(cls, nodes: Array, elements: Array) -> "Skin":
+    def of_mesh(cls, nodes: Array, elements: Array) -> "QuadMesh":
         return cls(nodes, elements[:, HEX_FACES].reshape(-1, 4)[facing_sides(elements) == OUTER])
 
     @classmethod
-    def of_facets(cls, facets: Array) -> "Skin":
+    def of_facets(cls, facets: Array) -> "QuadMesh":
         """Of quadrilaterals (n, 4, 3), whose corners become one node where they meet."""
         nodes, corners = np.unique(facets.reshape(-1, 3).round(9) + 0.0, axis=0, return_inverse=True)
         return cls(nodes, corners.reshape(-1, 4))
 
     @cached_property
     def normals(self) -> Array:
-        a, b, c, d = self.nodes[self.quads].transpose(1, 0, 2)
-        normals = np.cross(c - a, d - b)
+        normals = area_vectors(self.nodes[self.quads])
         return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
 
     def creases(self) -> tuple[Array, Array]:
@@ -68,14 +68,14 @@ class Skin:
         merged = [(normals[first[index]], found) for index, found in loops.items()]
         return merged + [(normal, [quad]) for normal, quad in zip(normals[alone], self.nodes[self.quads[alone]])]
 
-    def _coarser(self, factor: float) -> "Skin":
+    def _coarser(self, factor: float) -> "QuadMesh":
         """Nodes are merged in cubes that are `factor` times as wide as an edge is long."""
         used, corners = np.unique(self.quads, return_inverse=True)
         points, edge = self.nodes[used], np.linalg.norm(np.subtract(*self.nodes[self.quads[:, ::2].T]), axis=1).mean()
         cube = np.unique(points // (factor * edge), axis=0, return_inverse=True)[1].ravel()
         nodes = np.column_stack([np.bincount(cube, along) / np.bincount(cube) for along in points.T])
         quads = cube[corners].reshape(-1, 4)
-        return Skin(nodes, quads[(quads[:, :2] != quads[:, 2:]).all(axis=1)])
+        return QuadMesh(nodes, quads[(quads[:, :2] != quads[:, 2:]).all(axis=1)])
 
     def section(self, axis: int, at: float) -> list[Array]:
         """Closed loops (n, 3) around the material in the plane where the coordinate `axis` equals `at`."""

@@ -108,9 +108,15 @@ class FieldMaps:
         """The drawing without its axes. `levels` (n,) index into `colours` (k, 3); a level of k has no value."""
         image = Image.fromarray(np.pad(levels.astype("u1"), (0, 1), constant_values=len(colours))[self._nearest])
         image.putpalette(colours.round().astype("u1").tobytes() + bytes(3))
-        image.save(png := io.BytesIO(), "PNG", transparency=len(colours), compress_level=3)
-        source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+        source = data_url(image, transparency=len(colours))
         return [self._ground, tag("image", href=source, preserveAspectRatio="none", **self._area), *self._overlay]
+
+
+def data_url(image: Image.Image, **options: Any) -> str:
+    """A picture as the text that embeds it in a page."""
+    png = io.BytesIO()
+    image.save(png, "PNG", compress_level=3, **options)
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
 
 
 def rgb(colours: Iterable[str]) -> Array:

@@ -8,11 +8,12 @@ import numpy as np
 
 from shm_core import criteria
 from shm_core.records import Array, Coverage, Part, Result, Sites
+from shm_core.records.quads import area_vectors
 from shm_core.report import estimates
 from shm_core.report.stack import INNER, OUTER, Stack
 from shm_core.report.wording import listed, number, percent, spaced
 
-FEW = 2
+MOST_FIGURES = 2  # of a coverage that are spelt out in its sentence
 
 
 def scope(result: Result) -> dict[str, str]:
@@ -78,8 +79,7 @@ def inspected(part: Part, coverages: Sequence[Coverage], as_area: bool = False) 
 
 
 def _face_area(part: Part) -> float:
-    a, b, c, d = part.nodes[part.faces[: -part.back or None]].transpose(1, 0, 2)
-    return float(np.linalg.norm(np.cross(c - a, d - b), axis=1).sum() / 2)
+    return float(np.linalg.norm(area_vectors(part.nodes[part.front_faces]), axis=1).sum())
 
 
 def reaches_the_back(part: Part, sites: Sites) -> Array:
@@ -106,7 +106,7 @@ def detectability(part: Part, coverage: Coverage) -> str:
     else:
         sizes = _sizes(coverage)
     sentences = [f"{sizes} (the {coverage.measure} of {coverage.reference})"]
-    if len(coverage.figures) > FEW:  # the rest stand beside the map
+    if len(coverage.figures) > MOST_FIGURES:  # the rest stand beside the map
         coverage = replace(coverage, figures=dict([max(coverage.figures.items(), key=lambda pair: pair[1])]))
         sentences += [f"{name}: {size}, which is the worst" for name, size in further_sizes(coverage).items()]
     else:

@@ -1,9 +1,5 @@
 """A body's outside, shaded, as seen along each axis."""
 
-import base64
-import io
-from dataclasses import replace
-
 import numpy as np
 from markupsafe import Markup
 from PIL import Image, ImageDraw
@@ -11,6 +7,7 @@ from PIL import Image, ImageDraw
 from shm_core.records import Array
 from shm_core.report.frame import THIRD, tag
 from shm_core.report.pages import gallery
+from shm_core.report.plots import data_url
 from shm_core.report.views import View
 
 _MOST_DRAWN = 200_000  # beyond this, polygons are smaller than pixels
@@ -26,12 +23,9 @@ def solid_views(polygons: Array, unit: str) -> Markup:
 
 
 def _view(polygons: Array, axes: tuple[int, int], unit: str) -> Markup:
-    view, towards = View.around(polygons.reshape(-1, 3), axes, (1, 1), THIRD, 300), 3 - sum(axes)
-    across, up = (replace(a, label=f"{'xyz'[k]} ({unit})") for a, k in zip((view.frame.across, view.frame.up), axes))
-    frame = replace(view.frame, across=across, up=up)
-    image = shaded(polygons, _COLOUR, view, towards)
-    image.save(png := io.BytesIO(), "PNG", compress_level=3)
-    source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    view = View.around(polygons.reshape(-1, 3), axes, (1, 1), THIRD, 300, unit=unit)
+    frame, towards = view.frame, 3 - sum(axes)
+    source = data_url(shaded(polygons, _COLOUR, view, towards))
     picture = tag("image", href=source, width=float(frame.width), height=float(frame.height))
     return frame.figure(f"From +{'xyz'[towards]}", [picture], THIRD)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from shm_core.records import Array, Coverage, Defect, Evidence, Part, cylinder
+from shm_core.records.quads import area_vectors
 
 OUTER, INNER = "outer", "inner"
 
@@ -22,7 +23,7 @@ class Stack:
         """None for a part that is no laminate."""
         if part.plies is None:
             return None
-        corners = part.nodes[part.faces[: -part.back or None]]
+        corners = part.nodes[part.front_faces]
         curvature = curvature_of(corners[:, 0])
         is_panel = abs(cylinder.height(corners[:, 0], curvature)).max() < 1e-4
         return cls(part.plies, corners, curvature if is_panel else None)
@@ -87,8 +88,7 @@ class Stack:
 
         centres = self.outer_face.mean(axis=1)
         nearest = KDTree(centres).query(points)[1]
-        a, b, c, d = np.moveaxis(self.outer_face[nearest], -2, 0)
-        normals = np.cross(c - a, d - b)
+        normals = area_vectors(self.outer_face[nearest])
         return ((points - centres[nearest]) * normals).sum(axis=-1) / np.linalg.norm(normals, axis=-1)
 
     def flat(self, points: Array) -> Array:

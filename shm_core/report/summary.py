@@ -22,8 +22,4 @@ def terminal_summary(result: Result) -> str:
     lines.append("")
     lines += [f"  Earlier defect {wording.change_sentence(c)}" for c in result.changes if c.finding is None]
     lines += [f"  {name}: {text}" for name, text in scope(result).items()]
-    return "\n".join(map(printable, lines))
-
-
-def printable(line: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+    return "\n".join(map(wording.printable, lines))

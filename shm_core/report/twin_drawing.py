@@ -8,7 +8,7 @@ from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 from shm_core.records import Array
 from shm_core.report import wording
 from shm_core.report.flattening import AXES, Plane, nearest_axis
-from shm_core.report.geometry import Skin
+from shm_core.report.geometry import QuadMesh
 from shm_core.report.plots import rgb
 from shm_core.report.solids import SHARPNESS, shaded
 from shm_core.report.views import View
@@ -31,13 +31,13 @@ OBLIQUE = np.array([0.55, -0.5, 0.67])  # toward the reader, along the measured 
 def draw_twin(twin: Twin) -> Image.Image:
     """The measured face, a section, and the whole from two opposite sides."""
     plane = Plane.facing(AXES[nearest_axis(twin.front.areas @ twin.front.normals)])
-    skin = Skin.of_mesh(twin.part.nodes, twin.part.elements)
+    outside = QuadMesh.of_mesh(twin.part.nodes, twin.part.elements)
     toward = OBLIQUE @ plane.axes / np.linalg.norm(OBLIQUE)
     panels = {
-        f"From {nearest_axis(plane.axes[2])}, as the sensor sees it": face_view(twin, skin, plane),
-        "A section through its middle": section(skin, plane),
-        "From the front, with all held and loaded nodes": _oblique(twin, skin, toward, plane.axes[2]),
-        "From the back": _oblique(twin, skin, -toward, -plane.axes[2]),
+        f"From {nearest_axis(plane.axes[2])}, as the sensor sees it": face_view(twin, outside, plane),
+        "A section through its middle": section(outside, plane),
+        "From the front, with all held and loaded nodes": _oblique(twin, outside, toward, plane.axes[2]),
+        "From the back": _oblique(twin, outside, -toward, -plane.axes[2]),
     }
     width, height = SHARPNESS * np.array(PANEL)
     picture = Image.new("RGB", (2 * width, 2 * height + 170), "white")
@@ -61,19 +61,19 @@ def _title(twin: Twin) -> str:
     return "; ".join(parts).replace("·", " ")  # the font has little beyond ASCII
 
 
-def face_view(twin: Twin, skin: Skin, plane: Plane) -> tuple[Image.Image, View]:
-    nodes = plane.flat(skin.nodes)
+def face_view(twin: Twin, outside: QuadMesh, plane: Plane) -> tuple[Image.Image, View]:
+    nodes = plane.flat(outside.nodes)
     view = View.facing(nodes, PANEL[0], TALLEST, names=plane.axis_names)
-    drawing = shaded(nodes[skin.quads], _colours(twin, skin), view, toward=2)
+    drawing = shaded(nodes[outside.quads], _colours(twin, outside), view, toward=2)
     for defect in (*(void.defect for void in twin.spec.voids), *twin.known_cracks):
         corners = (SHARPNESS * view.pixels(plane.flat(defect.footprint()))).tolist()
         _pen(drawing).line([*corners, corners[0]], KNOWN, 4)
     return drawing, view
 
 
-def section(skin: Skin, plane: Plane) -> tuple[Image.Image, View]:
+def section(outside: QuadMesh, plane: Plane) -> tuple[Image.Image, View]:
     """Through the middle, across the face's longer side, unless the other way shows a bend or a step."""
-    body = replace(skin, nodes=plane.flat(skin.nodes))
+    body = replace(outside, nodes=plane.flat(outside.nodes))
     middle, sides = (body.nodes.min(axis=0) + body.nodes.max(axis=0)) / 2, np.ptp(body.nodes, axis=0)
     cuts = {axis: body.section(axis, middle[axis]) for axis in np.argsort(-sides[:2])}
     cut = max(cuts, key=lambda axis: np.ptp(np.vstack([*cuts[axis], middle])[:, 2]).round(2))
@@ -92,28 +92,28 @@ def section(skin: Skin, plane: Plane) -> tuple[Image.Image, View]:
     return drawing, view
 
 
-def _colours(twin: Twin, skin: Skin) -> Array:
-    seen = np.isin(skin.quads, twin.surface.triangles).all(axis=1)
-    in_contact = twin.surface.contact[skin.quads].sum(axis=1) > 2
+def _colours(twin: Twin, outside: QuadMesh) -> Array:
+    seen = np.isin(outside.quads, twin.surface.triangles).all(axis=1)
+    in_contact = twin.surface.contact[outside.quads].sum(axis=1) > 2
     return rgb([UNSEEN, SEEN, CONTACT])[np.where(in_contact, 2, seen)]
 
 
-def _oblique(twin: Twin, skin: Skin, toward: Array, up: Array) -> tuple[Image.Image, None]:
+def _oblique(twin: Twin, outside: QuadMesh, toward: Array, up: Array) -> tuple[Image.Image, None]:
     """The nodes show through the part, and an arrow gives the way that the load acts."""
     right = np.cross(up, toward) / np.linalg.norm(np.cross(up, toward))
     axes = np.array([right, np.cross(toward, right), toward])
-    nodes, structure = skin.nodes @ axes.T, twin.structure
+    nodes, structure = outside.nodes @ axes.T, twin.structure
     action = structure.force if structure.force.any() else structure.imposed
     acted_on = action.any(axis=1)
     unknowns = structure.equations[acted_on]
     loaded = acted_on | np.isin(structure.equations, unknowns[unknowns >= 0]).any(axis=1)  # a grip moves as one
     arrow, direction = np.empty((0, 3)), axes @ action.sum(axis=0)
     if np.linalg.norm(direction) > 0.1 * np.linalg.norm(action, axis=1).sum():
-        step = direction / np.linalg.norm(direction) * np.ptp(skin.nodes, axis=0).max() / 5
+        step = direction / np.linalg.norm(direction) * np.ptp(outside.nodes, axis=0).max() / 5
         arrow = nodes[loaded].mean(axis=0) + [0 * step, step]
 
     view = View.around(np.vstack([nodes, arrow]), (0, 1), (1, 1), PANEL[0] - 60, TALLEST)
-    drawing = shaded(nodes[skin.quads], _colours(twin, skin), view, toward=2)
+    drawing = shaded(nodes[outside.quads], _colours(twin, outside), view, toward=2)
     pen = _pen(drawing)
     for chosen, colour in (((structure.equations < 0).any(axis=1), HELD), (loaded, LOADED)):
         for x, y in np.unique((SHARPNESS * view.pixels(nodes[chosen])).round(), axis=0).tolist():

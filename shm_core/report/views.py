@@ -28,6 +28,7 @@ class View:
         width: int,
         tallest: int,
         names: Sequence[str] = "xyz",
+        unit: str = "mm",
     ) -> "View":
         """The view that shows `points` (n, 3) as large as fits. A sign of -1 reverses its axis."""
         low, high = points[:, axes].min(axis=0), points[:, axes].max(axis=0)
@@ -35,7 +36,7 @@ class View:
         scale = min((width - LEFT - RIGHT) / span[0], tallest / span[1])
         span = np.maximum(span, LOWEST / scale)
         across, up = (
-            Axis(f"{names[axis]} (mm)", middle - sign * size / 2, middle + sign * size / 2)
+            Axis(f"{names[axis]} ({unit})", middle - sign * size / 2, middle + sign * size / 2)
             for axis, sign, middle, size in zip(axes, signs, (low + high) / 2, span)
         )
         return cls(Frame(across, up, scale * span[0], scale * span[1], to_scale=True), axes)

@@ -6,8 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from shm_core.records import Change, Channel, Finding, Measure, Result, Survey
-from shm_core.report.document import Z95
+from shm_core.records import Z95, Change, Channel, Finding, Measure, Result, Survey
 
 SIMULATED = "The data are simulated: no real part was measured."
 UNVERIFIED = "Not verified: this is the model's proposal alone, which was not checked by fitting the twin."
@@ -31,7 +30,9 @@ def number(value: float, digits: int = 3) -> str:
 
 def percent(share: float) -> str:
     """Never rounds a part to none or to all."""
-    return "under 1%" if 0 < share < 0.005 else "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
 def plus_minus(value: float, error: float | None, decimals: int = 2) -> str:
@@ -56,8 +57,13 @@ def chance(probability: float) -> str:
     return "> 0.99" if probability > 0.99 else f"{probability:.2f}"
 
 
-def moment(when: datetime) -> str:
+def timestamp(when: datetime) -> str:
     return f"{when:%Y-%m-%d %H:%M} UTC"
+
+
+def printable(text: str) -> str:
+    """With any control character spelt out, so that a terminal does not obey it."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def spaced(key: str) -> str:
@@ -97,10 +103,6 @@ def survey_name(survey: Survey) -> str:
     return f"{name} (load case {survey.case + 1})" if survey.case else name
 
 
-def is_patch(result: Result) -> bool:
-    return not result.is_of_whole_part
-
-
 def headline(result: Result) -> str:
     diagnosis = result.diagnosis
     if diagnosis.verdict == "intact":
@@ -119,7 +121,7 @@ def cautions(result: Result) -> list[str]:
     notes = [SIMULATED] if result.simulated else []
     if not result.diagnosis.verified:
         notes.append(UNVERIFIED)
-    if is_patch(result) and relative_axes(result):
+    if not result.is_of_whole_part and relative_axes(result):
         notes.append("Positions are in the sensor's frame, which is not fixed to the part.")
     elif axes := relative_axes(result):
         notes.append(f"Positions along {listed(axes)} are relative to the measured area, not to the part.")

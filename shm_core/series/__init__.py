@@ -19,7 +19,7 @@ from shm_core.history import History, Past, is_tracked, readings_of
 from shm_core.inspection import Inspection, read_inspection
 from shm_core.io.checksums import checksum, inspection_id
 from shm_core.io.progress import silenced
-from shm_core.parallel.cache import Shelf, sharing
+from shm_core.parallel.cache import Cache, sharing
 from shm_core.parallel.pool import or_error
 from shm_core.pipeline.provenance import input_names
 from shm_core.pipeline.trail import Trail
@@ -78,21 +78,14 @@ class Series:
         self._sensors, self._method = sensor_names(sensors), Method(model, graph, weights, verify)
         self._method.check(self._sensors)
         check_writable(self.out)
-        self._store = _Chain(self._before) if store is None else open_store(store)
-        method = [
-            self._sensors,
-            model,
-            graph,
-            weights and checksum(Path(weights)),
-            verify,
-            str(baseline),
-            store is None,
-        ]
-        self._mark = hashlib.sha256(repr([*method, version(registry.CORE)]).encode()).hexdigest()[:8]
+        self._store = _EarlierStages(self._before) if store is None else open_store(store)
+        trained = weights and checksum(Path(weights))
+        method = [self._sensors, model, graph, trained, verify, str(baseline), store is None, version(registry.CORE)]
+        self._method_stamp = hashlib.sha256(repr(method).encode()).hexdigest()[:8]
         self._stages: list[Stage] = []
         self._entries = ledger.read(self.out)
         self._tried: set[str] = set()  # a stage that failed before this job began gets another try
-        self._shelf: Shelf = {}
+        self._cache: Cache = {}
         self._trail: tuple[object, Trail] = None, Trail()
 
     @property
@@ -142,9 +135,9 @@ class Series:
 
     def _is_done(self, stage: Stage) -> bool:
         entry = self._entries.get(stage.name)
-        return bool(
-            entry and entry.stamp == stage.stamp + self._mark and (stage.name in self._tried or not entry.error)
-        )
+        if entry is None or entry.stamp != stage.stamp + self._method_stamp:
+            return False
+        return stage.name in self._tried or not entry.error
 
     def _whole_before(self, stage: Stage) -> Stage | None:
         earlier = reversed(self._stages[: self._stages.index(stage)])
@@ -158,15 +151,17 @@ class Series:
 
     def _inspect(self, stage: Stage) -> Entry | None:
         """None if its files changed meanwhile."""
-        with sharing(self._shelf), silenced():
+        with sharing(self._cache), silenced():
             ended = or_error(partial(self._conclude, stage))
         if ended is None:
             return None
-        known = stage.name, self.out / stage.name, stage.stamp + self._mark
+        folder, stamp = self.out / stage.name, stage.stamp + self._method_stamp
         if isinstance(ended, NotRecorded):
-            entry = Entry.of(*known, ended.result, str(ended))
+            entry = Entry.of(stage.name, folder, stamp, ended.result, error=str(ended))
+        elif isinstance(ended, ShmError):
+            entry = Entry(stage.name, folder, stamp, error=str(ended))
         else:
-            entry = Entry(*known, str(ended)) if isinstance(ended, ShmError) else Entry.of(*known, ended)
+            entry = Entry.of(stage.name, folder, stamp, ended)
         self._entries[stage.name] = entry
         self._tried.add(stage.name)
         self._publish()
@@ -180,7 +175,7 @@ class Series:
         meshes = [planned.checksums[path] for path in files_of(planned.twin.geometry)]
         if self._trail[0] != (subject := (planned.asset, len(work.known), meshes)):
             self._trail = subject, Trail()
-            self._shelf.clear()
+            self._cache.clear()
         result = work(self._trail[1])
         if stage not in self._look():
             return None
@@ -217,7 +212,7 @@ class Series:
         return last if last and is_tracked(last) else None
 
 
-class _Chain:
+class _EarlierStages:
     """Stands in for a history, so that defects keep their labels from stage to stage."""
 
     def __init__(self, before: Callable[[str], Result | None]) -> None:
@@ -240,13 +235,14 @@ def _withdraw_fragment(job: Job) -> None:
     with suppress(ShmError):  # it may never have got there
         earlier, paths = archive.read(job.out), {name: path for path, name in input_names(job.planned).items()}
         sizes, sums = earlier.provenance.get("input_sizes"), earlier.provenance["inputs"]
-        has_grown = sizes and all(name in paths and _start(paths[name], sizes[name]) == sums[name] for name in sums)
+        has_grown = sizes and all(
+            name in paths and _checksum_of_start(paths[name], sizes[name]) == sums[name] for name in sums
+        )
         if has_grown and readings_of(earlier) != job.planned.fingerprint():
             job.store.delete(inspection_id(earlier))
 
 
-def _start(path: Path, size: int) -> str:
-    """The checksum of a file's first bytes."""
+def _checksum_of_start(path: Path, size: int) -> str:
     digest = hashlib.sha256()
     with reading(path), path.open("rb") as stream:
         while block := stream.read(min(size - stream.tell(), 2**20)):

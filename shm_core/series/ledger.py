@@ -35,20 +35,18 @@ class Entry:
     @classmethod
     def of(cls, stage: str, folder: Path, stamp: str, result: Result, error: str | None = None) -> "Entry":
         diagnosis, occasion = result.diagnosis, result.occasion
-        reasons = [*wording.cautions(result), *diagnosis.reasons]
-        found = plain([_finding(index, result) for index in range(len(diagnosis.findings))])
-        when = occasion.measured_at.isoformat(), occasion.cycles
         return cls(
             stage,
             folder,
             stamp,
             error,
-            result.asset,
-            *when,
-            diagnosis.verdict,
-            wording.headline(result),
-            reasons,
-            found,
+            asset=result.asset,
+            measured_at=occasion.measured_at.isoformat(),
+            cycles=occasion.cycles,
+            verdict=diagnosis.verdict,
+            headline=wording.headline(result),
+            reasons=[*wording.cautions(result), *diagnosis.reasons],
+            findings=plain([_finding(index, result) for index in range(len(diagnosis.findings))]),
         )
 
     def result(self) -> Result:

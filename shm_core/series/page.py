@@ -9,8 +9,8 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from shm_core.io.atomic import replace_file
+from shm_core.records import Z95
 from shm_core.report import wording
-from shm_core.report.document import Z95
 from shm_core.report.pages import gallery, lines, render_page, table
 from shm_core.report.plots import Series, line_plot
 from shm_core.series.ledger import Entry
@@ -30,7 +30,7 @@ def write(out: Path, entries: Sequence[Entry], watching: bool) -> None:
         sections["Stages"] = [table(["stage", "cycles", "verdict", "findings"], map(_row, reversed(entries)))]
     if watching:
         sections[""] = [*sections.get("", ()), RELOAD]
-    state = f"{'Watching for more; last' if watching else 'Not watching; last'} written {datetime.now(UTC):%F %T} UTC"
+    state = f"{'Watching for more' if watching else 'Not watching'}; last written {datetime.now(UTC):%F %T} UTC"
     page = render_page(asset, sections, f"{wording.counted(len(entries), 'stage')}. {state}.")
     replace_file(out / FILE_NAME, page.encode(errors="backslashreplace"))
 

@@ -44,7 +44,7 @@ def is_series(place: Path) -> bool:
 def stages_in(place: Path) -> list[Stage]:
     """In their order: those of an inspection file with a placeholder, or else each inspection file of a folder."""
     if is_series(main := inspection_file(place)):
-        files = numbered.files_of(_tables(main), main.parent)
+        files = numbered.files_by_stage(_tables(main), main.parent)
         shared = _stamps([main, *files.pop("", ())])
         owns = {number: _stamps(files[number]) for number in numbered.in_order(files)}
         return [Stage(number, main, number, shared | own, _sizes(own)) for number, own in owns.items()]
@@ -54,7 +54,7 @@ def stages_in(place: Path) -> list[Stage]:
         if not path.name.startswith(".") and (in_folder or "asset" in tables):
             name, own = (
                 path.parent.name if in_folder else path.stem,
-                _stamps([path, *numbered.files_of(tables, path.parent).get("", ())]),
+                _stamps([path, *numbered.files_by_stage(tables, path.parent).get("", ())]),
             )
             cycles = tables["cycles"] if isinstance(tables.get("cycles"), int | float) else 0
             found.append(((cycles, numeric_order(Path(name))), Stage(name, path, None, own, _sizes(own))))

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
+from unittest import mock
 
 from shm_core import registry
 from shm_core.errors import ShmError
@@ -58,11 +59,9 @@ def _is_quick_to_list(trial: Trial) -> None:
 @contextmanager
 def _sandbox() -> Iterator[Path]:
     """An empty working folder and history, so that the user's own are left alone."""
-    before = os.environ.get("SHM_DATABASE_URL")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, chdir(folder):
-        os.environ["SHM_DATABASE_URL"] = f"sqlite:///{Path(folder, 'history.db')}"
-        try:
-            yield Path(folder)
-        finally:
-            del os.environ["SHM_DATABASE_URL"]
-            os.environ.update({} if before is None else {"SHM_DATABASE_URL": before})
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        chdir(folder),
+        mock.patch.dict(os.environ, SHM_DATABASE_URL=f"sqlite:///{Path(folder, 'history.db')}"),
+    ):
+        yield Path(folder)

@@ -73,10 +73,10 @@ def validate_twin(
     prediction = _in_place_of_twin(solution, comparison) if solution else comparison.as_drawn
     match = comparison.settle(prediction, loose=True)
     adjustments = comparison.adjustments(match if solution else None)  # the very figures of `shm run`
-    plain = split(
+    deformations = split(
         match.nuisance.without_free_modes(np.array([comparison.values, prediction.readings])), comparison.shapes
     )
-    responses = [float(np.vdot(seen, drawn) / (np.vdot(drawn, drawn) or np.nan)) for seen, drawn in plain]
+    responses = [float(np.vdot(seen, drawn) / (np.vdot(drawn, drawn) or np.nan)) for seen, drawn in deformations]
     agreements = [_agreement(*each, twin, method) for each in zip(surveys, comparison.evidence(match), responses)]
     stated = twin.material.youngs_modulus
     compliance = next((adjustment for adjustment in adjustments if adjustment.name == COMPLIANCE), None)

@@ -150,7 +150,7 @@ def test_a_stage_has_its_own_files_and_no_others(tmp_path_factory, numbers):
     for name in [*(f"t7_{number}_{camera}.csv" for number in numbers for camera in (0, 1)), "t7_ref_0.csv"]:
         (folder / name).touch()
     tables = {"sensor": {"dic": {"loaded": "t*_{stage}_?.csv", "unloaded": "t7_ref_0.csv"}}}
-    found = stages.files_of(tables, folder)
+    found = stages.files_by_stage(tables, folder)
     assert [int(number) for number in stages.in_order(found)] == sorted(map(int, numbers))
     for number in numbers:
         assert sorted(found[number]) == sorted(folder.glob(stages.filled(tables, number)["sensor"]["dic"]["loaded"]))

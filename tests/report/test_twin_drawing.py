@@ -3,7 +3,7 @@ import pytest
 
 from shm_core.report import twin_drawing
 from shm_core.report.flattening import Plane
-from shm_core.report.geometry import Skin
+from shm_core.report.geometry import QuadMesh
 from shm_core.report.plots import rgb
 from shm_core.report.solids import SHARPNESS
 from shm_core.testing import specimens
@@ -18,7 +18,7 @@ def painted_area(drawing, view):
 
 
 def skin_of(twin):
-    return Skin.of_mesh(twin.part.nodes, twin.part.elements)
+    return QuadMesh.of_mesh(twin.part.nodes, twin.part.elements)
 
 
 def test_the_face_has_the_parts_area_less_its_hole():

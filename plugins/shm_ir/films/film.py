@@ -62,9 +62,8 @@ class Film:
 
     @property
     def extent(self) -> str:
-        return (
-            f"{self.stored_frames:,} frame{'s' * (self.stored_frames != 1)} of {self.shape[1]} × {self.shape[0]} pixels"
-        )
+        frames = "1 frame" if self.stored_frames == 1 else f"{self.stored_frames:,} frames"
+        return f"{frames} of {self.shape[1]} × {self.shape[0]} pixels"
 
     def upright(self, planes: Array) -> Array:
         """(…, height, width), from arrays in the shape of `plane`."""

@@ -16,7 +16,10 @@ PASCALS = 1e6  # in one MPa
 
 
 def stress_weights(material: Material | Orthotropic, channel: Channel, quality: Quality) -> Array:
-    """(2,): the reading for one MPa along each of the material's axes, where heat stays in place."""
+    """(2,): the reading for one MPa along each of the material's axes, where heat stays in place.
+
+    Kelvin's law: ΔT = −T/(ρ·c_p)·(α₁·Δσ₁ + α₂·Δσ₂).
+    """
     if quality.get("calibrated_by") == "a gauge" and not isinstance(material, Material):
         raise ShmError(
             "a gauge calibrates only a metal: a ply's signal does not follow the stress sum. Leave the gauge out, give "

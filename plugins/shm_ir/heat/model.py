@@ -70,7 +70,8 @@ class Model:
         """(unknowns, m): how the signal changes with each."""
         signal, slopes = self.signal(displacement), []
         for index, own in enumerate(self.unknowns):
-            unknowns = (*self.unknowns[:index], own.moved(step := 0.02 * own.error), *self.unknowns[index + 1 :])
+            step = 0.02 * own.error
+            unknowns = (*self.unknowns[:index], own.moved(step), *self.unknowns[index + 1 :])
             slopes.append((replace(self, unknowns=unknowns).signal(displacement) - signal) / step)
         return np.reshape(slopes, (-1, len(signal)))
 

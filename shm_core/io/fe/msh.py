@@ -97,9 +97,11 @@ def _version_4(path: Path, sections: dict[str, bytes], is_binary: bool) -> tuple
         numbers = _Numbers(sections["Entities"], is_binary)
         for dimension, count in enumerate(numbers.take(_SIZE, 4)):
             for _ in range(count):
-                [tag], _box = numbers.take(_INT, 1), numbers.take(_REAL, 6 if dimension else 3)
+                [tag] = numbers.take(_INT, 1)
+                numbers.take(_REAL, 6 if dimension else 3)  # its box, or a point's place
                 groups[dimension, tag] = numbers.counted()
-                _boundary = dimension and numbers.counted()
+                if dimension:
+                    numbers.counted()  # the entities that bound it
                 if dimension and lists_embedded:  # each with its dimension and its tag
                     numbers.take(_INT, 2 * numbers.take(_SIZE, 1)[0])
     numbers, ids, nodes = _Numbers(sections["Nodes"], is_binary), [], []

@@ -85,9 +85,13 @@ def kind_of(path: Path) -> str | None:
         raise InputError(path, "is {}, which is not read; export {}".format(*UNREAD[suffix]))
     if suffix == ".dat":  # ANSYS, Nastran, DIC programs and test machines all write these
         checked_size(path)
-        found = re.search(rb"(?im)^ {0,9}(?:(nblock) *,|begin +bulk|grid\*?[ ,\t]+\d)", path.read_bytes())
-        return None if not found else suffix if found[1] else ".bdf"
-    return ".bdf" if suffix in NASTRAN_SUFFIXES else suffix if suffix in FORMATS else None
+        found = re.search(rb"(?im)^ {0,9}(?:(?P<ansys>nblock) *,|begin +bulk|grid\*?[ ,\t]+\d)", path.read_bytes())
+        if not found:
+            return None
+        return suffix if found["ansys"] else ".bdf"
+    if suffix in NASTRAN_SUFFIXES:
+        return ".bdf"
+    return suffix if suffix in FORMATS else None
 
 
 def read_solution(path: Path, step: int | None = None) -> Solution:

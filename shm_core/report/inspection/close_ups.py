@@ -11,7 +11,7 @@ from shm_core.report import findings
 from shm_core.report.draping import Draped
 from shm_core.report.faces import Face
 from shm_core.report.frame import HALF, legend, swatch, tag
-from shm_core.report.geometry import Skin
+from shm_core.report.geometry import QuadMesh
 from shm_core.report.inspection import laminates
 from shm_core.report.inspection.drawings import paint, sample
 from shm_core.report.plots import FieldMaps
@@ -22,11 +22,11 @@ TALLEST = 240  # pixels of a plan
 OWN_AXES = ("distance from its centre", "distance from its centre", "height")
 
 
-def close_ups(result: Result, skin: Skin, faces: Sequence[Face]) -> list[Markup]:
+def close_ups(result: Result, outside: QuadMesh, faces: Sequence[Face]) -> list[Markup]:
     """Drawings of each finding that has a depth; with none, the bare section or lay-up."""
     stack = Stack.of(result.part)
     named = {number: one for number, one in enumerate(result.diagnosis.findings, 1) if one.defect.has_depth}
-    bodies = {number: Skin.of_facets(Draped.on(result.part, one.defect).facets()) for number, one in named.items()}
+    bodies = {number: QuadMesh.of_facets(Draped.on(result.part, one.defect).facets()) for number, one in named.items()}
     figures = []
     for number, finding in named.items():
         name, face = f"Finding {number}", next((face for face in faces if face.shows(finding.defect)), faces[0])
@@ -39,14 +39,14 @@ def close_ups(result: Result, skin: Skin, faces: Sequence[Face]) -> list[Markup]
         else:
             solids = [bodies[other] for other, one in named.items() if one.defect.body == "volume"]
             sheet = bodies[number] if finding.defect.body == "sheet" else None
-            figures += _sections_through(finding.defect, name, skin, solids, sheet, findings.faces_z(result.part))
+            figures += _sections_through(finding.defect, name, outside, solids, sheet, findings.faces_z(result.part))
     if figures:
         return figures
     if stack:
         return [laminates.lay_up(faces[0], result, stack)]
-    low, high = skin.nodes.min(axis=0), skin.nodes.max(axis=0)
+    low, high = outside.nodes.min(axis=0), outside.nodes.max(axis=0)
     reach = 1.2 * max((high - low)[:2].min() / 2, (high - low)[2])
-    return _sections("Section", skin, [], None, (low + high) / 2, reach)
+    return _sections("Section", outside, [], None, (low + high) / 2, reach)
 
 
 def _plan(face: Face, points: Array) -> View:
@@ -93,30 +93,30 @@ def _doubled(grid: Array) -> Array:
 
 
 def _sections_through(
-    defect: Defect, name: str, skin: Skin, solids: Sequence[Skin], sheet: Skin | None, faces_z: bool
+    defect: Defect, name: str, outside: QuadMesh, solids: Sequence[QuadMesh], sheet: QuadMesh | None, faces_z: bool
 ) -> list[Markup]:
     """Where it comes nearest to the face. They follow x and y if it does, and its own axes otherwise."""
     corners = defect.local(defect.facets().reshape(-1, 3))
     shallowest = np.unique(corners[corners[:, 2] > corners[:, 2].max() - 1e-6, :2].round(6), axis=0).mean(axis=0)
     title, size = f"{name}: section", max(defect.size)
     if faces_z and np.allclose(defect.axes, np.eye(3)) and findings.has_area(defect):
-        reach = 1.2 * max(size, np.ptp(skin.nodes[:, 2]))
-        return _sections(title, skin, solids, sheet, defect.center + [*shallowest, 0], reach)
+        reach = 1.2 * max(size, np.ptp(outside.nodes[:, 2]))
+        return _sections(title, outside, solids, sheet, defect.center + [*shallowest, 0], reach)
 
-    def turned(body: Skin) -> Skin:
+    def turned(body: QuadMesh) -> QuadMesh:
         return replace(body, nodes=(body.nodes - defect.place) @ defect.axes.T)
 
     centre, reach = np.array([*shallowest, 0]), 1.2 * max(size, defect.depth[1])
     ways = ("along it", "across it") if defect.size[0] >= defect.size[1] else ("across it", "along it")
-    figures = _sections(title, turned(skin), list(map(turned, solids)), sheet and turned(sheet), centre, reach, ways)
+    figures = _sections(title, turned(outside), list(map(turned, solids)), sheet and turned(sheet), centre, reach, ways)
     return figures if findings.has_area(defect) else [figures[ways.index("along it")]]
 
 
 def _sections(
     title: str,
-    body: Skin,
-    solids: Sequence[Skin],
-    sheet: Skin | None,
+    body: QuadMesh,
+    solids: Sequence[QuadMesh],
+    sheet: QuadMesh | None,
     centre: Array,
     reach: float,
     ways: Sequence[str] = (),

@@ -10,7 +10,7 @@ from shm_core.io.checksums import inspection_id
 from shm_core.records import Finding, Result
 from shm_core.report import findings, wording
 from shm_core.report.frame import tag
-from shm_core.report.geometry import Skin
+from shm_core.report.geometry import QuadMesh
 from shm_core.report.inspection import drawings, record
 from shm_core.report.inspection.close_ups import close_ups
 from shm_core.report.inspection.evidence import evidence_blocks
@@ -28,15 +28,15 @@ NO_WHOLE_PART = "not known: it takes a twin of the whole part, held and loaded a
 
 
 def inspection_page(result: Result) -> str:
-    diagnosis, skin = result.diagnosis, Skin.of_mesh(result.part.nodes, result.part.elements)
+    diagnosis, outside = result.diagnosis, QuadMesh.of_mesh(result.part.nodes, result.part.elements)
     defects = [finding.defect for finding in diagnosis.findings]
     whole = drawings.WholeMaps(result.part)
-    views = [*close_ups(result, skin, whole.faces), *drawings.from_the_back(result, whole)]
+    views = [*close_ups(result, outside, whole.faces), *drawings.from_the_back(result, whole)]
     pairs = [gallery(views[start : start + 2]) for start in range(0, len(views), 2)]
     missed = [drawings.detectability_map(whole, coverage, defects) for coverage in diagnosis.coverages]
     sections: dict[str, list[str]] = {
         "": first_screen(result, whole),
-        "Views": [turntable(result, skin), *pairs],
+        "Views": [turntable(result, outside), *pairs],
         "Evidence": evidence_blocks(result, whole),
         "What could have been missed": [drawings.HATCHING, *(block for blocks in missed for block in blocks)],
         "Stress and stiffness": _consequences(result),
@@ -47,14 +47,14 @@ def inspection_page(result: Result) -> str:
         "To repeat this run": record.provenance(result),
         "Sign-off": [*_statement(result), render("signatures.html", operator=result.occasion.operator or "")],
     }
-    head = [result.asset, f"inspection {inspection_id(result)}", wording.moment(result.occasion.measured_at)]
+    head = [result.asset, f"inspection {inspection_id(result)}", wording.timestamp(result.occasion.measured_at)]
     head.append(f"verdict: {diagnosis.verdict}" + (" (simulated data)" if result.simulated else ""))
     return render_page(f"Inspection of {result.asset}", sections, subtitle(result), " · ".join(head))
 
 
 def subtitle(result: Result) -> str:
     occasion = result.occasion
-    parts = [wording.moment(occasion.measured_at), *map(wording.survey_name, result.surveys)]
+    parts = [wording.timestamp(occasion.measured_at), *map(wording.survey_name, result.surveys)]
     if occasion.operator:
         parts.append(f"by {occasion.operator}")
     if occasion.cycles is not None:
@@ -67,7 +67,7 @@ def _statement(result: Result) -> list[str]:
     diagnosis = result.diagnosis
     verdict = (
         f"Inspection {inspection_id(result)} of {result.asset}, measured on "
-        f"{wording.moment(result.occasion.measured_at)}, has the verdict “{diagnosis.verdict}” "
+        f"{wording.timestamp(result.occasion.measured_at)}, has the verdict “{diagnosis.verdict}” "
         f"({wording.headline(result)}). It holds only within what the first page says was looked for and inspected."
     )
     found = [
@@ -134,7 +134,7 @@ def _note(result: Result) -> str:
         sentences.append(f"Width lies along {across}, and length along y.")
     elif areas:
         sentences.append("Width and length follow the face.")
-    if wording.is_patch(result):
+    if not result.is_of_whole_part:
         sentences.append("Places are in the sensor's frame.")
     if any(one.plies or one.interfaces for one in found):
         sentences.append("Plies count from the inner face, with their probabilities in brackets.")
@@ -153,7 +153,7 @@ def _consequences(result: Result) -> list[str]:
         peaks["Peak stress with them"], loss = diagnosis.peak_stress, diagnosis.stiffness_loss
         name = "Stiffness gained" if loss < 0 else "Stiffness lost"
         stiffness[name] = f"{number(100 * abs(loss), 2)}%" if math.isfinite(loss) else NO_WHOLE_PART
-    no_peak = NO_WHOLE_PART if wording.is_patch(result) else NO_PEAK
+    no_peak = NO_PEAK if result.is_of_whole_part else NO_WHOLE_PART
     facts = {name: f"{number(peak)} MPa" if math.isfinite(peak) else no_peak for name, peak in peaks.items()}
     source = "" if result.part.plies is None else ", from the mean over the plies"
     note = f"The elastic twin's von Mises stress at the test's load, outside the contact zones{source}."
@@ -169,7 +169,7 @@ def _changes(result: Result) -> list[str]:
         numbers = ", ".join(str(index + 1) for index in indices)
         now = wording.leading_measure(result.diagnosis.findings[index] for index in indices)
         before = change.earlier and wording.leading_measure([change.earlier, *change.earlier_others])
-        when = change.earlier_at and wording.moment(change.earlier_at)
+        when = change.earlier_at and wording.timestamp(change.earlier_at)
         rows.append([change.label, change.status, numbers or None, now or None, before, when])
     doubts = [f"{change.label}: {change.doubt}" for change in result.changes if change.doubt]
     return [table(["Defect", "Status", "Finding", "Now", "Before", "Measured before on"], rows), *doubts]

@@ -8,15 +8,15 @@ from markupsafe import Markup
 from shm_core.records import Array, Finding, Part, Result
 from shm_core.report import findings
 from shm_core.report.draping import Draped
-from shm_core.report.geometry import Skin
+from shm_core.report.geometry import QuadMesh
 from shm_core.report.pages import render
 
 
-def turntable(result: Result, skin: Skin) -> Markup:
+def turntable(result: Result, outside: QuadMesh) -> Markup:
     scene = {
-        "low": skin.nodes.min(axis=0).tolist(),
-        "high": skin.nodes.max(axis=0).tolist(),
-        "part": _body(skin),
+        "low": outside.nodes.min(axis=0).tolist(),
+        "high": outside.nodes.max(axis=0).tolist(),
+        "part": _body(outside),
         "findings": [_finding(finding, result.part) for finding in result.diagnosis.findings],
     }
     return render("turntable.html", scene=scene, titles=list(map(findings.title, result.diagnosis.findings)))
@@ -24,7 +24,7 @@ def turntable(result: Result, skin: Skin) -> Markup:
 
 def _finding(finding: Finding, part: Part) -> dict[str, Any]:
     defect, draped = finding.defect, Draped.on(part, finding.defect)
-    body = _body(Skin.of_facets(draped.facets()))
+    body = _body(QuadMesh.of_facets(draped.facets()))
     if "wall_map" in defect.particulars():  # it is shaded by how much of the wall is gone
         middles = np.array([np.mean(facet["loops"][0], axis=0) for facet in body["facets"]]).reshape(-1, 3)
         losses = draped.local(middles)[:, 2] / defect.extent[2] + 0.5
@@ -37,12 +37,12 @@ def _finding(finding: Finding, part: Part) -> dict[str, Any]:
     }
 
 
-def _body(skin: Skin) -> dict[str, list[dict[str, Any]]]:
+def _body(outside: QuadMesh) -> dict[str, list[dict[str, Any]]]:
     def listed(normal: Array, loops: list[Array]) -> dict[str, list]:
         return {"normal": normal.round(3).tolist(), "loops": [loop.round(3).tolist() for loop in loops]}
 
-    ends, normals = (values.round(3).tolist() for values in skin.creases())
+    ends, normals = (values.round(3).tolist() for values in outside.creases())
     return {
-        "facets": [listed(normal, loops) for normal, loops in skin.facets()],
+        "facets": [listed(normal, loops) for normal, loops in outside.facets()],
         "creases": [{"normal": normal, "loops": [edge]} for edge, normal in zip(ends, normals)],
     }

@@ -12,7 +12,7 @@ from shm_core.report.draping import Draped
 from shm_core.report.stack import Stack
 from shm_core.report.volume import maps, plies
 from shm_core.report.volume.cutting import carve, holds
-from shm_core.report.volume.grid import NO_SHEETS, Grid, write_vtu
+from shm_core.report.volume.grid import NO_SHEETS, merged, write_vtu
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,10 @@ def write_damage(result: Result, path: Path) -> None:
         cells = plies.follow_arc(cells, [one.body for one in marked], stack)
     solids = [one for one in marked if one.finding.defect.body == "volume"]
     for one in solids:
-        cells = (
-            plies.carve_plies(cells, one.body, stack) if stack and one.finding.defect.ply else carve(cells, one.body)
-        )
+        if stack and one.finding.defect.ply:
+            cells = plies.carve_plies(cells, one.body, stack)
+        else:
+            cells = carve(cells, one.body)
     sheets = [(one, one.body.facets()) for one in marked if one.finding.defect.body == "sheet"]
     facets = np.concatenate([NO_SHEETS, *(own for _, own in sheets)])
     centres = np.vstack([cells.mean(axis=1), facets.mean(axis=1)])
@@ -44,19 +45,24 @@ def write_damage(result: Result, path: Path) -> None:
     cell_data = _labels(solids, centres, stack)
     start = len(cells)
     for one, own in sheets:
-        rows = slice(start, start := start + len(own))
-        cell_data["damage_probability"][rows], cell_data["finding"][rows] = one.finding.probability, one.number
+        rows = slice(start, start + len(own))
+        cell_data["damage_probability"][rows] = one.finding.probability
+        cell_data["finding"][rows] = one.number
+        start = rows.stop
     if result.damage_map.sites.plies is not None and stack:
         cell_data["model_probability"] = maps.ply_probability(result.damage_map, centres, cell_data["ply"])
     else:
         cell_data["model_probability"] = maps.model_probability(result.damage_map, centres)
     cell_data |= maps.coverage_data(result.diagnosis, centres)
 
-    grid, point_data = Grid.of(cells, facets), {}
+    grid = merged(cells, facets)
     if from_map:
-        point_data["damage_probability"] = maps.model_probability(result.damage_map, grid.points)
+        grid.point_data["damage_probability"] = maps.model_probability(result.damage_map, np.asarray(grid.points))
         del cell_data["damage_probability"], cell_data["finding"]
-    write_vtu(grid.as_vtk(point_data, cell_data), path)
+    for name, values in cell_data.items():
+        grid.cell_data.set_array(values, name)
+    grid.set_active_scalars("damage_probability")  # what a viewer shows first
+    write_vtu(grid, path)
 
 
 def _marked(result: Result, anomalies_only: bool) -> list[_Marked]:

@@ -1,17 +1,9 @@
-"""Cells as VTK holds them: to be clipped, and written as a .vtu file. A set of cells is an array (cells, corners, 3).
+"""Cells as PyVista holds them, to be clipped and written as a .vtu file. A set of cells is (cells, corners, 3)."""
 
-Only the modules of VTK that are needed are imported. All of PyVista would add a twentieth to an inspection's time.
-"""
-
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkPoints
-from vtkmodules.vtkCommonDataModel import VTK_HEXAHEDRON, VTK_QUAD, vtkCellArray, vtkUnstructuredGrid
-from vtkmodules.vtkFiltersGeneral import vtkTableBasedClipDataSet
+import pyvista as pv
 from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridWriter
 
 from shm_core.records import Array
@@ -24,42 +16,20 @@ _AS_HEXAHEDRON[[4, 5, 6, 8]] = [[0, 1, 2, 2, 3, 3, 3, 3], [0, 1, 2, 3, 4, 4, 4, 
 _AROUND_DIAGONAL = np.array([[1, 2, 6], [2, 3, 6], [3, 7, 6], [7, 4, 6], [4, 5, 6], [5, 1, 6]])  # with corner 0
 
 
-@dataclass(frozen=True)
-class Grid:
-    """Hexahedra, and then quadrilaterals, on shared points."""
-
-    points: Array  # (n, 3)
-    corners: Array  # each cell's points, one cell after another
-    counts: Array  # (cells,): of each cell's corners
-
-    @classmethod
-    def of(cls, solids: Array, sheets: Array = NO_SHEETS) -> "Grid":
-        points = np.vstack([solids.reshape(-1, 3), sheets.reshape(-1, 3)])
-        order = np.lexsort(points.T)  # `np.unique` is several times slower on rows
-        first = np.concatenate([[True], np.diff(points[order], axis=0).any(axis=1)])
-        corners = np.empty(len(points), np.int64)
-        corners[order] = first.cumsum() - 1
-        return cls(points[order[first]], corners, np.repeat([8, 4], [len(solids), len(sheets)]))
-
-    def as_vtk(self, point_data: Mapping[str, Array], cell_data: Mapping[str, Array]) -> vtkUnstructuredGrid:
-        """A viewer shows the first array of either kind."""
-        grid, points, cells = vtkUnstructuredGrid(), vtkPoints(), vtkCellArray()
-        points.SetData(numpy_to_vtk(self.points, deep=True))
-        offsets = np.append(0, self.counts.cumsum())
-        cells.SetData(*(numpy_to_vtk(indices.astype("i4"), deep=True) for indices in (offsets, self.corners)))
-        grid.SetPoints(points)
-        grid.SetCells(numpy_to_vtk(np.where(self.counts == 8, VTK_HEXAHEDRON, VTK_QUAD).astype("u1"), deep=True), cells)
-        for data, arrays in ((grid.GetPointData(), point_data), (grid.GetCellData(), cell_data)):
-            for name, values in arrays.items():
-                array = numpy_to_vtk(values, deep=True)
-                array.SetName(name)
-                data.AddArray(array)
-            data.SetActiveScalars(next(iter(arrays), ""))
-        return grid
+def merged(solids: Array, sheets: Array) -> pv.UnstructuredGrid:
+    """Hexahedra, and then quadrilaterals, with one point wherever their corners meet."""
+    points = np.vstack([solids.reshape(-1, 3), sheets.reshape(-1, 3)])
+    order = np.lexsort(points.T)  # `np.unique` is several times slower on rows
+    first = np.concatenate([[True], np.diff(points[order], axis=0).any(axis=1)])
+    corners = np.empty(len(points), np.int64)
+    corners[order] = first.cumsum() - 1
+    hexahedra, quads = np.split(corners, [8 * len(solids)])
+    cells = {pv.CellType.HEXAHEDRON: hexahedra.reshape(-1, 8), pv.CellType.QUAD: quads.reshape(-1, 4)}
+    return pv.UnstructuredGrid(cells, points[order[first]])
 
 
-def write_vtu(grid: vtkUnstructuredGrid, path: Path) -> None:
-    """VTK only encodes it: left to write the file itself, it aborts the whole process when the disk is full."""
+def write_vtu(grid: pv.UnstructuredGrid, path: Path) -> None:
+    """VTK only encodes it: left to write the file, as in PyVista's `save`, it aborts the process on a full disk."""
     writer = vtkXMLUnstructuredGridWriter()
     writer.SetInputData(grid)
     writer.SetDataModeToBinary()
@@ -71,12 +41,9 @@ def write_vtu(grid: vtkUnstructuredGrid, path: Path) -> None:
 
 def clipped(cells: Array, levels: Array) -> Array:
     """The pieces on both sides of where `levels` (cells, 8) pass through zero, as hexahedra whose corners may meet."""
-    apart = Grid(cells.reshape(-1, 3), np.arange(levels.size), np.full(len(cells), 8))
-    clip = vtkTableBasedClipDataSet()
-    clip.SetInputData(apart.as_vtk({"level": levels.ravel()}, {}))
-    clip.GenerateClippedOutputOn()
-    clip.Update()
-    pieces = np.concatenate([_hexahedra(half) for half in (clip.GetOutput(), clip.GetClippedOutput())])
+    apart = pv.UnstructuredGrid({pv.CellType.HEXAHEDRON: np.arange(levels.size).reshape(-1, 8)}, cells.reshape(-1, 3))
+    apart.point_data["level"] = levels.ravel()
+    pieces = np.concatenate([_hexahedra(half) for half in apart.clip_scalar(scalars="level", invert=False, both=True)])
     volumes, other_way = _volumes(pieces), _volumes(pieces[:, [1, 2, 3, 0, 5, 6, 7, 4]])
     inside_out = volumes < 0
     pieces[inside_out] = np.roll(pieces[inside_out], 4, axis=1)
@@ -88,7 +55,7 @@ def _volumes(cells: Array) -> Array:
     return np.linalg.det(cells[:, _AROUND_DIAGONAL] - cells[:, :1, None]).sum(axis=1) / 6
 
 
-def _hexahedra(grid: vtkUnstructuredGrid) -> Array:
-    cells = grid.GetCells()
-    offsets, corners = vtk_to_numpy(cells.GetOffsetsArray()), vtk_to_numpy(cells.GetConnectivityArray())
-    return vtk_to_numpy(grid.GetPoints().GetData())[corners[offsets[:-1, None] + _AS_HEXAHEDRON[np.diff(offsets)]]]
+def _hexahedra(grid: pv.UnstructuredGrid) -> Array:
+    offsets = grid.cell_offsets
+    slots = offsets[:-1, None] + _AS_HEXAHEDRON[np.diff(offsets)]
+    return np.asarray(grid.points)[grid.cell_connectivity[slots]]

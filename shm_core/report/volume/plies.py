@@ -18,6 +18,11 @@ def through(body: Draped, depths: Array | Sequence[float]) -> Draped:
     return replace(body, defect=replace(body.defect, depth=(float(np.min(depths)), float(np.max(depths)))))
 
 
+def _whole_wall(body: Draped, stack: Stack) -> Draped:
+    """The same outline, right through the laminate."""
+    return through(body, [-1, stack.thickness + 1])
+
+
 def follow_arc(cells: Array, bodies: Sequence[Draped], stack: Stack) -> Array:
     """Halve a curved panel's cells under the findings, so that a thin ply keeps to its arc.
 
@@ -26,7 +31,7 @@ def follow_arc(cells: Array, bodies: Sequence[Draped], stack: Stack) -> Array:
     if not stack.curvature:
         return cells
     for body in bodies:
-        near = may_touch(cells, through(body, [-1, stack.thickness + 1]))
+        near = may_touch(cells, _whole_wall(body, stack))
         finished, flat = [], stack.flat(cells[near])
         while len(flat):
             arcs = abs(flat[:, ENDS, 0] - flat[:, STARTS, 0]).max(axis=2)
@@ -41,8 +46,8 @@ def carve_plies(cells: Array, body: Draped, stack: Stack) -> Array:
     depths = np.array(list(_ply_depths(body, stack).values()))
     skin = through(body, [depths.min() - 3 * SAG, depths.max() + 3 * SAG])
     for_slicing = may_touch(cells, skin)
-    pieces = carve(cells[for_slicing], through(body, [-1, stack.thickness + 1]))
-    inside = holds(through(body, [-1, stack.thickness + 1]), pieces.mean(axis=1))
+    pieces = carve(cells[for_slicing], _whole_wall(body, stack))
+    inside = holds(_whole_wall(body, stack), pieces.mean(axis=1))
     layers = pieces[inside]
     for depth in np.unique(depths.round(9)):
         layers = sliced(layers, _depth(body, layers) - depth, tolerance=2 * SAG)
@@ -51,7 +56,7 @@ def carve_plies(cells: Array, body: Draped, stack: Stack) -> Array:
 
 def ply_odds(finding: Finding, body: Draped, centres: Array, stack: Stack) -> tuple[Array, Array]:
     """For each cell: its ply, or 0 if it is not in the finding's skin and outline; and that ply's probability."""
-    under, depth = holds(through(body, [-1, stack.thickness + 1]), centres), _depth(body, centres)
+    under, depth = holds(_whole_wall(body, stack), centres), _depth(body, centres)
     plies, shares = np.zeros(len(centres), "i4"), np.zeros(len(centres), "f4")
     for ply, (top, bottom) in _ply_depths(body, stack).items():
         own = under & (depth > top) & (depth <= bottom)
