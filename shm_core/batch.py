@@ -72,7 +72,9 @@ def run_each(
     `workers` are local processes; None means one for each core, if there is enough to do. With `resume`, a folder
     that already holds this analysis of these files is kept.
     """
-    paths, sensors, opened = _distinct(inspections), sensor_names(sensors), open_store(store)
+    paths = _distinct(inspections)
+    sensors = sensor_names(sensors)
+    opened = open_store(store)
     method = Method(model, graph, weights and Path(weights).absolute(), verify)
     method.check(sensors)
     if out is not None:

@@ -61,7 +61,8 @@ def run(
     the `weights`, or else the one that ships weights for the first sensor.
     """
     path, simulated = _locate(inspection, sensor_names(sensors))
-    planned, opened = read_inspection(path, sensor_names(sensors)), open_store(None if simulated else store)
+    planned = read_inspection(path, sensor_names(sensors))
+    opened = open_store(None if simulated else store)
     job = Job(planned, Method(model, graph, weights, verify), opened, out, baseline, simulated)
     with _model_loading(str(job.method.model)):
         past = job.recall()
@@ -148,7 +149,8 @@ class Job:
         return Past(planned.occasion)
 
     def diagnosis(self, past: Past) -> Diagnose:
-        planned, readings = replace(self.planned, occasion=past.occasion), self.planned.fingerprint()
+        planned = replace(self.planned, occasion=past.occasion)
+        readings = self.planned.fingerprint()
         choice = self.baseline
         earlier = None if choice is None else _baseline(choice, self.history, past, planned.asset, readings)
         return Diagnose(planned, self.method, _known(past, planned), earlier, self.simulated, readings)

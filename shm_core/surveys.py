@@ -59,7 +59,8 @@ def survey(
     inspection: Inspection, measurements: Sequence[Measurement] = (), place: Callable[..., list[Pose]] = register
 ) -> tuple[Twin, list[Survey]]:
     """The twin, and each measurement in its frame. They are read, unless they are given."""
-    measurements, twin = measurements or measure(inspection), build_twin(inspection)
+    measurements = measurements or measure(inspection)
+    twin = build_twin(inspection)
     poses = place(inspection, measurements, twin)
     surveys = [
         Survey(

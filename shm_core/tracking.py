@@ -164,7 +164,9 @@ def _remounting(previous: Result, result: Result) -> Mounting:
 
 
 def _continued(previous: Result, result: Result) -> list[Change]:
-    mounting, findings, play = _remounting(previous, result), sightings(result), play_of(result)
+    mounting = _remounting(previous, result)
+    findings = sightings(result)
+    play = play_of(result)
     known = [_known(previous, change).moved(mounting) for change in previous.changes]
     matches = match([_pieces_to_match(defect) for defect in known], findings)
     # A sized defect that is found again fixes the place of those that were last seen beside it.
@@ -220,7 +222,8 @@ def _missed(defect: _Known, play: Array, result: Result) -> Change:
 
 def _remarks(previous: Result, result: Result) -> list[str]:
     """What qualifies the comparison of these two inspections."""
-    mounting, cycles = _remounting(previous, result), (previous.occasion.cycles, result.occasion.cycles)
+    mounting = _remounting(previous, result)
+    cycles = (previous.occasion.cycles, result.occasion.cycles)
     notes = []
     if mounting.turned:
         notes.append("The part seems to be mounted half a turn from last time, and its defects were matched that way.")

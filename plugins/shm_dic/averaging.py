@@ -85,7 +85,8 @@ def average(positions: Array, displacements: Array, held: Array, loads: Array, r
 
 def _compare(positions: Array, frame: Array, fields: Array, fitted: Array) -> tuple[Array, float]:
     """What the common fields leave of one frame, and the load at which they leave least."""
-    left, field = deformation(positions, frame, fitted), deformation(positions, fields[0], fitted)
+    left = deformation(positions, frame, fitted)
+    field = deformation(positions, fields[0], fitted)
     for offset in fields[1:]:
         left -= deformation(positions, offset, fitted)
     weighted = field * fitted[:, None]

@@ -124,7 +124,8 @@ def _in_millimetres(
     if "u" in export.columns:
         moved = export.stacked("uvw") * _sizes(export, settings, "uvw")[:count]
     else:
-        ids, known = export.stacked(["id"])[:, 0], reference.stacked(["id"])[:, 0]
+        ids = export.stacked(["id"])[:, 0]
+        known = reference.stacked(["id"])[:, 0]
         _, rows, reference_rows = np.intersect1d(ids, known, return_indices=True)
         moved = np.full_like(coordinates, np.nan)
         moved[rows] = coordinates[rows] - reference.stacked("xyz")[reference_rows] * _sizes(reference, settings)[:count]

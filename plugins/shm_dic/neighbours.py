@@ -84,7 +84,8 @@ def _spikes(positions: Array, values: Array, spacing: float, resolution: float) 
         found = misfit.points[_stand_out(misfit, noise)]
         spikes[found] = True
         # A spike can hide a lesser one beside it, so those near it are judged again without it.
-        points, rest = np.flatnonzero(~spikes & np.isin(near, found).any(axis=1)), np.flatnonzero(~spikes)
+        points = np.flatnonzero(~spikes & np.isin(near, found).any(axis=1))
+        rest = np.flatnonzero(~spikes)
         if not len(points) or len(rest) <= _NEIGHBOURS:
             break
         nearest = KDTree(positions[rest]).query(positions[points], k=_NEIGHBOURS + 1)[1]

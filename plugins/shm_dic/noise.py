@@ -62,7 +62,8 @@ class NoiseEstimator:
             kernels.append(np.float32((length * subset) ** 2) / width * np.exp(-np.minimum(squares / (2 * width), 25)))
         basis = linalg.eigh(np.tensordot(TYPICAL.astype(np.float32), kernels, 1), driver="evd", check_finite=False)[1]
         self.spectra = np.stack([(basis * (kernel @ basis)).sum(axis=0) for kernel in kernels], axis=1).clip(0)
-        self.basis, self.short = basis.astype(float), slice(0, max(1, int(0.7 * len(centres))))
+        self.basis = basis.astype(float)
+        self.short = slice(0, max(1, int(0.7 * len(centres))))
         self._smoothing = kernels[3] / kernels[3].sum(axis=1, keepdims=True)
         self._expected_roughness = self.basis[:, self.short] ** 2 @ (self.spectra @ TYPICAL)[self.short] + 1e-12
         self._least_scale = 1 + LOAD_BIAS**2 / averaging

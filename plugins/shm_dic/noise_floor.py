@@ -123,7 +123,8 @@ def _floor(unit: str, bias: float, frames: np.ma.MaskedArray) -> tuple[Floor, Ar
     over_face = frames[0]
     if (counts[-1] > 1).any():
         variances = np.ma.masked_where(counts[-1] < 2, frames.var(axis=0) * counts[-1] / (counts[-1] - 1).clip(1))
-        temporal, over_face = float(np.sqrt(variances.mean())), np.ma.sqrt(variances)
+        temporal = float(np.sqrt(variances.mean()))
+        over_face = np.ma.sqrt(variances)
         repeating = float(np.sqrt(max(running[-1].var() - (variances / counts[-1].clip(1)).mean(), 0)))
     return Floor(unit, bias, spatial, temporal, repeating, running.std(axis=1).filled(np.nan)), over_face.filled(np.nan)
 

@@ -20,7 +20,9 @@ DEFOCUS_STRAIN = 2e-4  # what one camera takes for strain when the part moves to
 
 
 def observe(measurement: Measurement, twin: Twin) -> Observation:
-    valid, surface, count = measurement.valid, twin.surface, len(measurement.channels)
+    valid = measurement.valid
+    surface = twin.surface
+    count = len(measurement.channels)
     points = measurement.positions[valid]
     step = float(np.median(KDTree(points).query(points[:: len(points) // 2000 + 1], 2)[0][:, 1]))
     subset = measurement.footprint or 4.5 * step
@@ -90,7 +92,8 @@ def _swung_back(centres: Array, values: Array, predicted: Array) -> tuple[Array,
 
     A cantilever swings too far for small rotations to make up for that.
     """
-    arms, everywhere = centres - centres.mean(axis=0), np.ones(len(centres), bool)
+    arms = centres - centres.mean(axis=0)
+    everywhere = np.ones(len(centres), bool)
     seen, expected = (deformation(centres, field, everywhere) for field in (values, predicted))
     swing = Rotation.align_vectors(arms + predicted - predicted.mean(axis=0), arms)[0]
     share = np.clip(np.vdot(seen, expected) / np.vdot(expected, expected), 0, 1)  # of the twin's load

@@ -103,7 +103,8 @@ def _average(series: Series, loads: Array) -> tuple[Array, Average]:
 
 def _lost_under_load(series: Series, loads: Array) -> Array:
     """Points that most frames without load hold, and most at the highest loads do not."""
-    low, high = series.held[loads < LOW_LOAD], series.held[loads > 1 - LOW_LOAD]
+    low = series.held[loads < LOW_LOAD]
+    high = series.held[loads > 1 - LOW_LOAD]
     return (2 * low.sum(axis=0) > len(low)) & (2 * high.sum(axis=0) < len(high))
 
 

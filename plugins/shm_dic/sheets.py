@@ -82,7 +82,8 @@ class Sheet:
     def _deck(self, holes: list[tuple[int, int]]) -> str:
         """One layer of bricks, with a set for each edge, hole and face."""
         i, j, k = np.indices((CELLS + 1, CELLS + 1, 2)).reshape(3, -1)
-        places, solid = np.column_stack([i, j]).astype(float), np.ones((CELLS, CELLS, 1), bool)
+        places = np.column_stack([i, j]).astype(float)
+        solid = np.ones((CELLS, CELLS, 1), bool)
         in_view = np.maximum(abs(i - CELLS / 2), abs(j - CELLS / 2)) <= VIEWED / 2
         sets = {"back": k == 0, "view": in_view & (k == 1), "y0": j == 0}
         for name, edge in {"y1": j == CELLS, "x0": i == 0, "x1": i == CELLS}.items():

@@ -60,7 +60,8 @@ class Camera:
         over_face, over_time = np.array(CONDITIONS[condition]) / 1000
         self.temporal, self.of_reference = over_time, np.sqrt(over_face**2 - over_time**2)
         self.bias = (0.25 + 0.4 * roughness) * over_time
-        long_share, white_share = 0.15 + 0.45 * roughness, 0.15 * roughness * rng.random()
+        long_share = 0.15 + 0.45 * roughness
+        white_share = 0.15 * roughness * rng.random()
         self._shares = np.sqrt([white_share, 1 - white_share - long_share, long_share])
         self._widths = (0.0, BLUR * POINTS_PER_SUBSET, rng.uniform(5, 11))
         ramp = self.points[..., :2] / half @ rng.normal(0, 0.2, 2)
@@ -146,7 +147,8 @@ def write_inspection(
     twin file says, `actual` is the part. Stages of one test share a `camera`.
     """
     part = actual or twin
-    camera, response = camera or Camera(part, rng, condition, share, step, roughness), part.respond(defects)
+    camera = camera or Camera(part, rng, condition, share, step, roughness)
+    response = part.respond(defects)
     displacement, form = response.uncracked.displacement, np.zeros(part.part.nodes.shape)
     for variation, change in zip(part.variations, response.uncracked.changes(part.variations)) if departure else ():
         amount = departure * rng.normal() * variation.prior
@@ -169,7 +171,8 @@ def write_inspection(
 
 def write_frames(folder: Path, camera: Camera, moved: Array, frames: tuple[int, int], form: Array | float = 0) -> None:
     """As VIC-3D exports them. `moved` (points, 3) is what the camera sees of the load, and `form` of a bow."""
-    of_reference, bias = camera.noise(camera.of_reference), camera.noise(camera.bias)
+    of_reference = camera.noise(camera.of_reference)
+    bias = camera.noise(camera.bias)
     points = camera.points.reshape(-1, 3) + form + of_reference * [0, 0, 2]
     valid = camera.valid.ravel()
     pixels = 6 * np.indices(camera.valid.shape).reshape(2, -1).T[:, ::-1] * [1, -1] + [100, 4000]

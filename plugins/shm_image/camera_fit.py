@@ -101,7 +101,8 @@ class Problem:
         return fit
 
     def _fit(self, start: Camera, matches: list[Matches]) -> Fit:
-        camera_of, normal = self._steps_from(start), self.face.axes_at(matches[0].points)[2]
+        camera_of = self._steps_from(start)
+        normal = self.face.axes_at(matches[0].points)[2]
 
         def residuals(step: Array) -> Array:
             camera = camera_of(step)
@@ -123,7 +124,8 @@ class Problem:
             zoom, farther = np.exp(step[5:7].clip(-8, 8))
             # Moving the centre alone would move the whole image, which the target already does.
             target = start.target + (step[3:5] + step[7:9] * [1, -1]) @ axes[:2] * diagonal / start.scale
-            centre, barrel = start.centre + diagonal * step[7:9], start.barrel + step[9] / (diagonal / 2) ** 2
+            centre = start.centre + diagonal * step[7:9]
+            barrel = start.barrel + step[9] / (diagonal / 2) ** 2
             return Camera(axes, target, start.scale * zoom, start.distance * farther, centre, barrel)
 
         return camera_of

@@ -28,12 +28,11 @@ class ImageRegistration:
         positions, placings = np.full((len(measurement.positions), 3), np.nan), []
         doubts: list[str] = []
         details: dict[str, float | int | str] = {}
-        tolerance, flip = (
-            max(criteria.IMAGE_TOLERANCE, twin.surface.element_size / 3),
-            [-1 if settings.mirrored else 1, 1],
-        )
+        tolerance = max(criteria.IMAGE_TOLERANCE, twin.surface.element_size / 3)
+        flip = [-1 if settings.mirrored else 1, 1]
         for back, marks in ((False, settings.marks), (True, settings.inner_marks)):
-            key, own = "inner_marks" if back else "marks", measurement.positions[:, 2] == back
+            key = "inner_marks" if back else "marks"
+            own = measurement.positions[:, 2] == back
             if not own.any():
                 if marks:
                     raise ShmError(f"'{key}' are given, but there is no image of that face")
@@ -65,7 +64,8 @@ def _marked_points(marks: Sequence[Sequence[float]], twin: Twin, back: bool, key
     where = twin.surface.locate(points)
     is_off = (abs(where.height) > twin.surface.wall / 2) | ((where.triangles >= len(twin.front.triangles)) != back)
     # A hole's centre makes a good mark, so only the outer bounds count.
-    low, high = twin.part.nodes.min(axis=0) - 1, twin.part.nodes.max(axis=0) + 1
+    low = twin.part.nodes.min(axis=0) - 1
+    high = twin.part.nodes.max(axis=0) + 1
     if (is_off := (is_off & (where.outside == 0)) | ((points < low) | (points > high)).any(axis=1)).any():
         raise ShmError(f"number {is_off.argmax() + 1} of '{key}' is not on that face; each is [column, row, x, y]")
     spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)

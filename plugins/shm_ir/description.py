@@ -30,7 +30,8 @@ from shm_ir.units import COUNTS, SCALES, Scale
 
 def describe(paths: Sequence[Path], settings: IrSettings | None) -> Description | None:
     if settings and not settings.film:
-        path, channel = settings.recordings[0].files[0], STRESS if settings.stress else TEMPERATURE
+        path = settings.recordings[0].files[0]
+        channel = STRESS if settings.stress else TEMPERATURE
         return _of_map(path, channel, read_recording(path, channel, settings.recordings[0], settings))
     if settings:
         return _Summary(open_film(settings.film, settings.variable, settings.time_axis), settings).description()
@@ -77,7 +78,8 @@ def _picture(points: Array, values: Array, title: str, unit: str, in_pixels: boo
     points = points * [1, 1, 0]
     view = View.around(points, (0, 1), (1, -1 if in_pixels else 1), 2 * plots.THIRD, 480)
     if in_pixels:
-        across, up = replace(view.frame.across, label="column"), replace(view.frame.up, label="row")
+        across = replace(view.frame.across, label="column")
+        up = replace(view.frame.up, label="row")
         view = replace(view, frame=replace(view.frame, across=across, up=up))
     return pages.gallery([plots.FieldMaps(points, width=2 * plots.THIRD, view=view).draw(values, title, unit)])
 

@@ -31,14 +31,17 @@ def first_fit(model: Model, cells: Cells, measured: Array, errors: Array, sign_k
 
     `errors` (m,) are the twin's, where it is known to be poor. With no phase, they lie along the signal's common one.
     """
-    has_phase, displacement = np.iscomplexobj(measured), model.face.twin.respond().displacement
+    has_phase = np.iscomplexobj(measured)
+    displacement = model.face.twin.respond().displacement
     start, count = model.unknowns, len(model.unknowns)
     factors, priors = camera_factors(cells, has_phase)
     if count:  # how the part is held shades its signal too
         x, y = cells.plan
         smooth = [own * x**i * y**j for own in cells.sides for i in range(3) for j in range(1 - min(i, 1), 5 - i)]
-        factors, priors = np.vstack([factors, smooth]), np.append(priors, [HOLDING] * len(smooth))
-    priors, amounts = np.append([own.error for own in start], priors), np.zeros(len(factors))
+        factors = np.vstack([factors, smooth])
+        priors = np.append(priors, [HOLDING] * len(smooth))
+    priors = np.append([own.error for own in start], priors)
+    amounts = np.zeros(len(factors))
     for _ in range(MOST_STEPS):
         signal = model.signal(displacement)
         along = 1 if has_phase else np.exp(-1j * common_phase(signal))
@@ -46,12 +49,14 @@ def first_fit(model: Model, cells: Cells, measured: Array, errors: Array, sign_k
         if not (count or has_phase):
             break
         scale = along * np.exp(amounts @ factors.real)
-        uneven, left = model.unevenness(displacement, LONGEST_WAVES), measured - scale * signal
+        uneven = model.unevenness(displacement, LONGEST_WAVES)
+        left = measured - scale * signal
         design = scale * np.vstack([model.slopes(displacement), factors * signal, uneven])
         if not has_phase:
             design, left = design.real, left.real
         drift = np.append([now.beyond(then) for now, then in zip(model.unknowns, start)], amounts)
-        spreads, drift = np.append(priors, np.ones(len(uneven))), np.append(drift, np.zeros(len(uneven)))
+        spreads = np.append(priors, np.ones(len(uneven)))
+        drift = np.append(drift, np.zeros(len(uneven)))
         steps = _robust_steps(design, left, spreads, drift, errors, cells.unevenness)[: len(priors)]
         steps[:count] /= max(1, abs(steps[:count] / priors[:count]).max(initial=0) / 1.5)
         amounts += steps[count:].clip(-1, 1) * factors.real.any(axis=1)

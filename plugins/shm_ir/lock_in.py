@@ -27,7 +27,8 @@ class LockIn:
 
 def lock_in(film: Film, times: Array, wave: Array, frequency: float) -> LockIn:
     """Fit a drift and the complex `wave` (frames,), whose main frequency is given, to each pixel."""
-    drift, waves = tones.drift_terms(times, frequency * tones.duration(times)), tones.with_side_lines(wave, times)
+    drift = tones.drift_terms(times, frequency * tones.duration(times))
+    waves = tones.with_side_lines(wave, times)
     basis, factor = np.linalg.qr(np.column_stack([drift, *(part for w in waves for part in (w.real, -w.imag))]))
     first, sums, squares, lowest, highest = _accumulate(film, basis.T.astype(np.float32))
 
@@ -49,7 +50,8 @@ def folded(film: Film, times: Array, wave: Array) -> tuple[Array, Array, Array]:
     phases = min(PHASES, len(times) // 3)
     bins = np.unique((np.angle(wave) * phases / (2 * np.pi)).round() % phases, return_inverse=True)[1]
     counts = np.bincount(bins)
-    means, ramp = (bins == np.arange(len(counts))[:, None]) / counts[:, None], times - times.mean()
+    means = (bins == np.arange(len(counts))[:, None]) / counts[:, None]
+    ramp = times - times.mean()
     slope = np.linalg.pinv(np.column_stack([ramp, np.ones_like(ramp), wave.real, wave.imag]))[0]
     first, sums = _accumulate(film, (means - np.outer(means @ ramp, slope)).astype(np.float32))[:2]
     return film.upright((first + sums).reshape(-1, *film.plane)), means @ wave, counts
@@ -59,11 +61,14 @@ def _accumulate(film: Film, weights: Array) -> tuple[Array, Array, Array, Array,
     """For each pixel: its first value; the weighted sums and the squares of its changes from that; and its extremes."""
     count = film.plane[0] * film.plane[1]
     first = np.zeros(count, np.result_type(film.dtype, np.float32))
-    sums, squares = np.zeros((len(weights), count), np.float32), np.zeros(count)
+    sums = np.zeros((len(weights), count), np.float32)
+    squares = np.zeros(count)
     lowest, highest = np.full(count, np.inf), np.full(count, -np.inf)
     for frames, rows, block in film.blocks():
-        values, offset = block.reshape(len(block), -1), rows.start * film.plane[1]
-        own, step = np.ascontiguousarray(weights[:, frames]), max(CACHED_VALUES // len(values), 16)
+        values = block.reshape(len(block), -1)
+        offset = rows.start * film.plane[1]
+        own = np.ascontiguousarray(weights[:, frames])
+        step = max(CACHED_VALUES // len(values), 16)
         for start in range(0, values.shape[1], step):  # a piece that stays in the processor's cache
             piece = values[:, start : start + step]
             pixels = slice(offset + start, offset + start + piece.shape[1])

@@ -117,7 +117,9 @@ class _Fit:
         self._cycle, self._blur, self._stride = cycle, blur, round(blur)
         self._images = ndimage.gaussian_filter(cycle.images.astype(np.float32), blur, axes=(1, 2))
         some = np.s_[..., :: self._stride, :: self._stride]
-        self._pixels, self._shutter, self.part = np.indices(part.shape)[some], shutter[some], part[some]
+        self._pixels = np.indices(part.shape)[some]
+        self._shutter = shutter[some]
+        self.part = part[some]
         self._basis = _affine(self._pixels, part)
 
     def travel(self, terms: Array) -> Array:
@@ -148,7 +150,8 @@ class _Fit:
         slopes = np.array(
             [self._rough(own * cycle.swing(unit * self._shutter)) for own in gradients for unit in (1, 1j)]
         )
-        left, weights = self._rough(shifted), (cycle.counts / cycle.counts.sum()).astype(np.float32)
+        left = self._rough(shifted)
+        weights = (cycle.counts / cycle.counts.sum()).astype(np.float32)
         # Cauchy's weights, so that a still thing in front of the part, or a true hot spot, has little say.
         squares = weights @ left**2
         trust = 1 / (4 * np.median(squares) + squares + 1e-30) / (self._blur / self._stride) ** 2

@@ -83,7 +83,8 @@ def _joined(pieces: Sequence[tuple[Recording, Measurement | Image]], settings: I
 
 
 def _without(measurement: Measurement, boxes: Sequence[Box]) -> Measurement:
-    corners, places = np.sort(np.reshape(boxes, (-1, 2, 1, 2)), axis=1), measurement.positions[:, :2]
+    corners = np.sort(np.reshape(boxes, (-1, 2, 1, 2)), axis=1)
+    places = measurement.positions[:, :2]
     inside = ((places >= corners[:, 0]) & (places <= corners[:, 1])).all(axis=2).any(axis=0)
     return replace(measurement, valid=measurement.valid & ~inside)
 

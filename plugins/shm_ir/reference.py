@@ -123,7 +123,8 @@ def _recorded(log: LoadSignal, times: Array) -> Reference:
     amplitude, left = tones.fit_wave(load, tones.tone(own, frequency), np.ones((len(own), 1)))
     if left.var() < (1 - SINE_SHARE) * load.var():
         middle = np.mean(load - (amplitude * tones.tone(own, frequency)).real)
-        half, quadrature = abs(amplitude), (amplitude * tones.tone(times, frequency)).imag
+        half = abs(amplitude)
+        quadrature = (amplitude * tones.tone(times, frequency)).imag
     else:
         middle, half = (load.max() + load.min()) / 2, np.ptp(load) / 2
         hilbert = np.fft.irfft(-1j * np.fft.rfft(at(even) - load.mean()), len(even))

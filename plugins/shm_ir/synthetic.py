@@ -49,8 +49,10 @@ def aimed(twin: Twin, shoot: Shoot, back: bool = False) -> Camera:
     """A camera with a lens of 32° across the diagonal, as near as shows the whole face."""
     points = twin.part.nodes[np.unique(twin.surface.triangles[exposed_triangles(twin, back)])]
     axes = Rotation.from_rotvec(shoot.turn).as_matrix() @ np.diag([-1, 1, -1] if back else [1, 1, 1])
-    size, target = np.array(shoot.shape[::-1]), (points.min(axis=0) + points.max(axis=0)) / 2
-    focal_length, seen = 1.75 * np.linalg.norm(size), (points - target) @ axes.T
+    size = np.array(shoot.shape[::-1])
+    target = (points.min(axis=0) + points.max(axis=0)) / 2
+    focal_length = 1.75 * np.linalg.norm(size)
+    seen = (points - target) @ axes.T
     distance = (focal_length * abs(seen[:, :2]) / (0.46 * size) + seen[:, 2:]).max()
     return Camera(axes, target, focal_length / distance, distance, (size - 1) / 2, 0.005 / (size @ size / 4))
 
@@ -77,7 +79,8 @@ def film(twin: Twin, defects: Sequence[Defect], shoot: Shoot, rng: np.random.Gen
 def _paint(cover: Array, shoot: Shoot, rng: np.random.Generator) -> Array:
     """The emissivity of each subpixel."""
     grain = ndimage.gaussian_filter(rng.normal(size=cover.shape), 1.5 * SUBPIXELS)
-    emissivity, (rows, columns) = PAINT * (1 + shoot.grain * grain / grain.std()), np.indices(cover.shape)
+    emissivity = PAINT * (1 + shoot.grain * grain / grain.std())
+    rows, columns = np.indices(cover.shape)
     radius = np.sqrt(cover.sum()) / 25
     room = np.argwhere(ndimage.distance_transform_edt(cover) > radius + 5 * SUBPIXELS)
     for row, column in rng.choice(room, shoot.patches):

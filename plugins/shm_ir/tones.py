@@ -44,7 +44,8 @@ def spectrum(series: Array, times: Array) -> tuple[Array, Array]:
     step = period(times)
     slots = np.r_[0, np.round(np.diff(times) / step).clip(1).cumsum()].astype(int)
     count = slots[-1] + 1
-    drift, window = np.linalg.qr(drift_terms(times, 8))[0], np.sin(np.pi * (slots + 0.5) / count) ** 2
+    drift = np.linalg.qr(drift_terms(times, 8))[0]
+    window = np.sin(np.pi * (slots + 0.5) / count) ** 2
     even, power = np.zeros(count), np.zeros(count // 2 + 1)
     for column in series.T:
         even[slots] = (column - drift @ (column @ drift)) * window

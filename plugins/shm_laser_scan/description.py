@@ -37,7 +37,8 @@ def describe(paths: Sequence[Path]) -> Description | None:
 def _mesh(path: Path) -> Description:
     triangles = read_triangles(path).astype(float)
     areas = np.linalg.norm(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]), axis=1) / 2
-    corners, flat = triangles.reshape(-1, 3).round(8), int((areas < 1e-12).sum())
+    corners = triangles.reshape(-1, 3).round(8)
+    flat = int((areas < 1e-12).sum())
     corners = corners[np.lexsort(corners.T)]  # several times quicker than np.unique on rows
     vertices = corners[np.diff(corners, axis=0, prepend=np.nan).any(axis=1)]
     figures = {

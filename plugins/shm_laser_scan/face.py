@@ -70,7 +70,9 @@ def read_face(scan: Path, target_list: Path) -> Face:
     # Files wind their triangles either way, but walls, table and the table's targets lie beneath the face.
     votes = np.r_[np.sign(heights[abs(heights) > noise]) / len(top), np.sign(target_heights[~carried]) * 0.02]
     if votes.sum() > 0.01:
-        matrix, heights, target_heights = np.diag([-1, 1, -1, 1]) @ matrix, -heights, -target_heights
+        matrix = np.diag([-1, 1, -1, 1]) @ matrix
+        heights = -heights
+        target_heights = -target_heights
     beneath = heights[flat & (heights < -noise)]
     beneath = beneath if len(beneath) > len(top) / 2 else target_heights[target_heights < -noise]
     # A pocket, a bore or a spacer may show between the face and the table.
@@ -154,7 +156,8 @@ def _outline(corners: Array, matrix: Array, top: Array, clearance: float, pitch:
     """The part's upper half seen from above, sampled afresh and densely, without the patches that float near it."""
     slab = min(clearance / 2, 0.8 * np.sqrt(np.linalg.eigvalsh(np.cov(top[:, :2].T))[0]))
     reach = np.array([slab + 3 * pitch, slab + 3 * pitch, slab])
-    low, high = top.min(axis=0) * [1, 1, 0] - reach, top.max(axis=0) * [1, 1, 0] + reach
+    low = top.min(axis=0) * [1, 1, 0] - reach
+    high = top.max(axis=0) * [1, 1, 0] + reach
     for axis in (2, 0, 1):
         a, b, c = (corners.reshape(-1, 3) @ matrix[axis, :3].astype(corners.dtype) + matrix[axis, 3]).reshape(-1, 3).T
         overlaps = (np.maximum(np.maximum(a, b), c) > low[axis]) & (np.minimum(np.minimum(a, b), c) < high[axis])

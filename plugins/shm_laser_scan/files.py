@@ -62,7 +62,8 @@ def _read_ply(path: Path) -> tuple[Array, Array]:
     try:
         with path.open("rb") as file:
             mesh = load_ply(file, fix_texture=False, skip_materials=True)
-        points, faces = np.array(mesh["vertices"], float), triangulate_quads(mesh.get("faces", []))
+        points = np.array(mesh["vertices"], float)
+        faces = triangulate_quads(mesh.get("faces", []))
     except Exception as error:  # the parser raises many kinds
         raise InputError(path, DAMAGED) from error
     promised = mesh["metadata"]["_ply_raw"].get("face", {}).get("length", 0)

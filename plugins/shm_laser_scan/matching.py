@@ -65,7 +65,8 @@ def _fit(seen: Array, scanned: Array, partners: Array, flipped: bool) -> Match |
     pairs = np.column_stack([np.arange(len(seen)), partners])[partners >= 0]
     if not 2 <= len(pairs) == len(set(pairs[:, 1])):
         return None
-    source, goal = seen[pairs[:, 0]] @ [-1 if flipped else 1, 1j, 0], scanned[pairs[:, 1]] @ [1, 1j, 0]
+    source = seen[pairs[:, 0]] @ [-1 if flipped else 1, 1j, 0]
+    goal = scanned[pairs[:, 1]] @ [1, 1j, 0]
     turn = float(np.angle(np.vdot(source - source.mean(), goal - goal.mean())))
     shift = goal.mean() - np.exp(1j * turn) * source.mean()
     matrix = planar(turn, (shift.real, shift.imag), flipped)

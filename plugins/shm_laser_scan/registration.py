@@ -86,7 +86,8 @@ class LaserScan:
         scores, tolerance = _area_scores(check.positions, measurement.footprint, edges, matrices, len(matches) > 1)
         best, *rivals = check.likeliest(matrices, scores, tolerance)
         (fit, match), pose = ways[best], placed[best]
-        matrix, slack = pose.matrix @ levelled, criteria.EDGE_TOLERANCE + 2 * min(pose.shift_error[:2])
+        matrix = pose.matrix @ levelled
+        slack = criteria.EDGE_TOLERANCE + 2 * min(pose.shift_error[:2])
         doubts = [
             f"placed by its markers, the measurement does not fit the twin: {doubt}"
             for doubt in off_face_doubts(transform(matrix, points), twin.front, slack, criteria.STRAY_OF_OUTLINE)
@@ -146,7 +147,8 @@ def _match(seen: Array, scanned: Array, settings: LaserScanSettings) -> list[Mat
     if len(scanned) > MAX_MARKERS:
         raise InputError(settings.targets, f"has {len(scanned)} targets on the part, and the limit is {MAX_MARKERS}")
     matches = best_matches(seen, scanned, settings.marker_error) if len(scanned) > 1 else []
-    count, fewer = len(matches[0].pairs) if matches else 0, min(len(seen), len(scanned))
+    count = len(matches[0].pairs) if matches else 0
+    fewer = min(len(seen), len(scanned))
     if count < max(2, min(3, fewer), fewer // 2 + 1) or (
         count == 3 and all(_is_chance(m, seen, scanned) for m in matches)
     ):

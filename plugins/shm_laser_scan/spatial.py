@@ -25,7 +25,8 @@ TRIANGLES = 20  # of the seen markers, the largest, that are sought among the sc
 def register_in_space(
     scan: Path, target_list: Path, unit: Unit | None, error: float, measurement: Measurement, twin: Twin
 ) -> Pose:
-    targets, seen = read_targets(target_list), np.unique(measurement.landmarks, axis=0)
+    targets = read_targets(target_list)
+    seen = np.unique(measurement.landmarks, axis=0)
     if len(targets) > 2 * MAX_MARKERS:
         raise InputError(target_list, f"has {len(targets)} targets, and the limit is {2 * MAX_MARKERS}")
     samples = sample(read_triangles(scan), 100_000)
@@ -39,7 +40,8 @@ def register_in_space(
             f"at best {most} of its targets agree with the {len(seen)} markers that the sensor saw, and a face that is "
             "not flat needs three or more. Is this another part's scan? For rough markers, raise marker_error",
         )
-    points, tree = measured_points(measurement), KDTree(samples.points, balanced_tree=False)
+    points = measured_points(measurement)
+    tree = KDTree(samples.points, balanced_tree=False)
 
     def gap(way: tuple[Unit, Match]) -> float:
         """Markers in a symmetric pattern match in several ways, but the measured shape lies on the scan in one."""
@@ -77,7 +79,9 @@ def _off_the_table(points: Array, normals: Array, pitch: float) -> Array:
 
 def _matches(seen: Array, scanned: Array, error: float) -> list[Match]:
     """Each way in which three or more of the seen markers lie on scanned ones."""
-    tolerance, apart, found = tolerance_of(seen, error), cdist(scanned, scanned), {}
+    tolerance = tolerance_of(seen, error)
+    apart = cdist(scanned, scanned)
+    found = {}
     triples = np.array(list(combinations(range(len(seen)), 3)), int).reshape(-1, 3)
     areas = np.linalg.norm(np.cross(*(seen[triples[:, 1:]] - seen[triples[:, :1]]).swapaxes(0, 1)), axis=1)
     for triple in triples[np.argsort(-areas)[:TRIANGLES]]:

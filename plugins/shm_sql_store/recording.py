@@ -60,7 +60,8 @@ def record(connection: Connection, result: Result) -> str:
         return identifier
     asset = copy.name if copy else naming.spelling(connection, result.asset)
     analyses = analyses_of(connection, asset, readings_of(result), result.simulated)
-    same, accepted = _standing(analyses), acceptance.accepted_in(connection, analyses)
+    same = _standing(analyses)
+    accepted = acceptance.accepted_in(connection, analyses)
     if analyses and result.diagnosis.verified:
         result = replace(result, changes=_borrowed_labels(connection, analyses, result))
     connection.execute(delete(inspections).where(inspections.c.id == identifier))

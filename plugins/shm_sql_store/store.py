@@ -95,7 +95,8 @@ class SqlStore:
         """Put these defects, or all, into the asset's twin, or take them out. Returns those that are in it."""
         with self.database.writing() as connection:
             asset = naming.existing(connection, asset)
-            present, chosen = acceptance.labels(connection, asset, False), {label.upper() for label in labels}
+            present = acceptance.labels(connection, asset, False)
+            chosen = {label.upper() for label in labels}
             if not present:
                 raise ShmError(f"'{asset}' has no verified finding of a named kind")
             if unknown := chosen - present:

@@ -26,7 +26,8 @@ def trend(connection: Connection, asset: str) -> Rows:
         *(column for column in findings.c if not column.primary_key and column.name != "piece_of"),
     ).select_from(changes.join(inspections).outerjoin(findings, SIGHTING))
     order = (func.length(changes.c.label), changes.c.label, *CHRONOLOGY)
-    table, measured = as_rows(connection, query.where(of_asset(asset)).order_by(*order)), _measured(connection, asset)
+    table = as_rows(connection, query.where(of_asset(asset)).order_by(*order))
+    measured = _measured(connection, asset)
     names = dict.fromkeys(measure.name for own in measured.values() for measure in own)
     references: dict[str, dict[str, Any]] = {}
     for row in table:

@@ -24,7 +24,8 @@ class ResponseCheck:
     def __init__(self, measurement: Measurement, levelled: Array, twin: Twin) -> None:
         self._twin, self._levelled = twin, levelled
         measurement = measurement.moved(levelled)
-        self.positions, self.vectors = measured_points(measurement), measured_vectors(measurement)
+        self.positions = measured_points(measurement)
+        self.vectors = measured_vectors(measurement)
         self._rows = thinned(np.arange(len(self.positions)), 400)
 
     @property

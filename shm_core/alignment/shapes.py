@@ -98,8 +98,10 @@ class Target:
             aside = offsets - heights[..., None] * normals
             beyond = np.linalg.norm(aside, axis=2) + 1e-30
             pivots = moved.mean(axis=1)
-            ways, arms = np.hstack([normals, aside / beyond[..., None]]), np.tile(moved - pivots[:, None], (1, 2, 1))
-            errors, size = np.hstack([heights, beyond - self.pitch / 2]), np.sqrt((arms**2).sum(axis=2).mean())
+            ways = np.hstack([normals, aside / beyond[..., None]])
+            arms = np.tile(moved - pivots[:, None], (1, 2, 1))
+            errors = np.hstack([heights, beyond - self.pitch / 2])
+            size = np.sqrt((arms**2).sum(axis=2).mean())
             weights = np.hstack([np.isfinite(gaps), np.isfinite(gaps) & (beyond > self.pitch)])
             slopes = np.dstack([np.cross(arms, ways) / size, ways]) * weights[..., None]
             damping = 1e-3 * len(points) * np.eye(6)

@@ -44,7 +44,9 @@ class ShapeRegistration:
     """A `scan` is points (n, 3) in the measurement's frame from all over the part; some may be strays."""
 
     def __init__(self, measurement: Measurement, twin: Twin, scan: Array | None = None) -> None:
-        self._twin, self._target, self._all = twin, Target(twin.front), measured_points(measurement)
+        self._twin = twin
+        self._target = Target(twin.front)
+        self._all = measured_points(measurement)
         rows = thinned(np.arange(len(self._all)), POINTS)
         self._points, vectors = self._all[rows], measured_vectors(measurement)[rows]
         self._scan = None if scan is None else thinned(scan, 2 * POINTS)
@@ -108,7 +110,8 @@ class ShapeRegistration:
 
     def _as_good(self, poses: Array, tolerance: float) -> Array:
         """Which poses neither the shape nor the field rules out."""
-        strays, misfits = self._strays(poses, self._shape), np.full(len(poses), np.inf)
+        strays = self._strays(poses, self._shape)
+        misfits = np.full(len(poses), np.inf)
         fitting = strays <= strays.min() + tolerance
         misfits[fitting] = self._misfits(poses[fitting])
         return misfits <= ALIKE[0] * misfits.min() + ALIKE[1]
@@ -121,9 +124,12 @@ class ShapeRegistration:
 
     def _slides(self, matrix: Array) -> list[_Slide]:
         points = transform(matrix, self._points)
-        normals, centre = self._target.normals(self._target.nearest(points)[1]), points.mean(axis=0)
+        normals = self._target.normals(self._target.nearest(points)[1])
+        centre = points.mean(axis=0)
         usual = abs(normals @ np.linalg.eigh(normals.T @ normals)[1][:, -1]) > 0.3  # not the side beyond an edge
-        normals, arms, radius = normals[usual], (points - centre)[usual], self._size / 2
+        normals = normals[usual]
+        arms = (points - centre)[usual]
+        radius = self._size / 2
         firmness, ways = np.linalg.eigh(normals.T @ normals / len(normals))
         shifts = tangent_axes(ways[:, 2])[:2] if firmness[1] < SOFT else ways.T[firmness < SOFT]
         # Each turn, with the shift that best keeps the points on the face.
@@ -154,7 +160,10 @@ class ShapeRegistration:
         return slide.by(np.array([low + high]) / 2)[0] @ matrix, high - low + step
 
     def _settle(self, matrix: Array) -> Pose:
-        target, variances, turn, relative = self._target, np.zeros(3), 0.0, np.zeros(3, bool)
+        target = self._target
+        variances = np.zeros(3)
+        turn = 0.0
+        relative = np.zeros(3, bool)
         for last in (False, True):
             matrix = target.refine(matrix[None], self._points, np.full(3, 4 * self._reach))[0]
             for slide in self._slides(matrix):

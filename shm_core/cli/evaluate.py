@@ -49,7 +49,8 @@ def evaluate(
     results = evaluation.outcomes(locator, parts, cases, seed, noise, recipe if verify else None)
     first = list(islice(results, 2 * PICTURED))  # the rest are not kept: a large panel's maps take megabytes
     scores = evaluation.tabulate(chain(first, results), metrics)
-    method, damaged = evaluation.VERIFIED if verify else evaluation.MODEL, [r for r in first if r.defects][:PICTURED]
+    method = evaluation.VERIFIED if verify else evaluation.MODEL
+    damaged = [r for r in first if r.defects][:PICTURED]
     if HEADLINE in scores:
         write_ply_evaluation(out, scores, [Example(r.residual, r.truth, r.predictions[method]) for r in damaged])
         table, columns = scores[HEADLINE], {"macro_f1": "macro-F1", **MEASURES}

@@ -72,7 +72,8 @@ def describe_model(paths: Sequence[Path]) -> Description | None:
 
 def _draw(mesh: FeMesh, displacements: Array | None) -> list[str]:
     triangles, quadrilaterals = (faces[..., 0] for faces in outer_faces(mesh))
-    faces, unit = np.concatenate([triangles[:, [0, 1, 2, 2]], quadrilaterals]), mesh.unit or "the file's unit"
+    faces = np.concatenate([triangles[:, [0, 1, 2, 2]], quadrilaterals])
+    unit = mesh.unit or "the file's unit"
     blocks: list[str] = ["The outside of the solid elements.", solid_views(mesh.nodes[faces], unit)]
     if displacements is not None and displacements.any():
         factor = _EXAGGERATED * np.ptp(mesh.nodes, axis=0).max() / abs(displacements).max()

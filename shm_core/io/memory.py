@@ -31,7 +31,8 @@ def refused_if_short() -> Iterator[None]:
 
 def free() -> float:
     """In bytes: the least that the machine, a container and `ulimit -v` leave."""
-    used, room = psutil.Process().memory_info(), [float(psutil.virtual_memory().available + psutil.swap_memory().free)]
+    used = psutil.Process().memory_info()
+    room = [float(psutil.virtual_memory().available + psutil.swap_memory().free)]
     for path in CONTAINER_LIMITS:
         with suppress(OSError, ValueError):
             room.append(int(Path(path).read_text()) - used.rss)

@@ -117,7 +117,9 @@ def reconciled(intervals: Sequence[Interval], present: Sizing) -> tuple[list[Int
     sizings = list(dict.fromkeys([*(sizing for each in intervals for sizing in (each.start, each.end)), present]))
     place = {sizing: index for index, sizing in enumerate(sizings)}
     unit = np.eye(len(sizings))
-    rows, targets, k_errors = [unit[k] / s.k_error for k, s in enumerate(sizings)], [0.0] * len(sizings), []
+    rows = [unit[k] / s.k_error for k, s in enumerate(sizings)]
+    targets = [0.0] * len(sizings)
+    k_errors = []
     for interval in intervals:
         step = interval.step(np.ones(1))[0]
         error = np.linalg.norm([interval.start.k_error, interval.end.k_error, SHAPE_ERROR])

@@ -82,7 +82,8 @@ def infer(
 
 def _rough_log_c(intervals: Sequence[Interval], exposures: Sequence[Array], stated: Array | None) -> Array:
     """For each m: from all the growth over all the cycles, or else as stated."""
-    cycles, growth = sum(interval.cycles for interval in intervals), np.sum(exposures, axis=0)
+    cycles = sum(interval.cycles for interval in intervals)
+    growth = np.sum(exposures, axis=0)
     if stated is not None and not (cycles and has_grown(intervals) and np.all(growth > 0)):
         return stated
     return np.log(np.abs(growth) / cycles)

@@ -7,7 +7,9 @@ from shm_core.records.arrays import Array
 
 def frames(arcs: Array, curvature: float) -> Array:
     """(…, 3, 3): the hoop, axial and outward directions, as rows, at each distance along the arc."""
-    sine, cosine, zero = np.sin(arcs * curvature), np.cos(arcs * curvature), np.zeros_like(arcs)
+    sine = np.sin(arcs * curvature)
+    cosine = np.cos(arcs * curvature)
+    zero = np.zeros_like(arcs)
     return np.stack([cosine, zero, -sine, zero, zero + 1, zero, sine, zero, cosine], -1).reshape(*zero.shape, 3, 3)
 
 

@@ -54,7 +54,8 @@ def as_json(result: Result) -> dict[str, Any]:
 
 
 def _coverage(coverage: Coverage, result: Result) -> dict[str, Any]:
-    figures, stack = estimates.coverage_figures(coverage), Stack.of(result.part)
+    figures = estimates.coverage_figures(coverage)
+    stack = Stack.of(result.part)
     if not stack:
         return figures
     skins = {}

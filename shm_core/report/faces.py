@@ -28,7 +28,8 @@ class Face:
 
     def placed(self, points: Array) -> Array:
         """Points (n, 3) laid flat; nan for those that are on another face or have no place."""
-        known, placed = np.flatnonzero(np.isfinite(points).all(axis=1)), np.full(points.shape, np.nan)
+        known = np.flatnonzero(np.isfinite(points).all(axis=1))
+        placed = np.full(points.shape, np.nan)
         own = known[self.holds(points[known])]
         placed[own] = self.flat(points[own])
         return placed
@@ -97,7 +98,8 @@ def _sides(part: Part) -> list[Face]:
     """Of the front face."""
     front = QuadMesh(part.nodes, part.front_faces)
     corners = part.nodes[front.quads]
-    centres, areas = corners.mean(axis=1), np.linalg.norm(area_vectors(corners), axis=1)
+    centres = corners.mean(axis=1)
+    areas = np.linalg.norm(area_vectors(corners), axis=1)
     if plane := along_an_axis(front.normals, areas):
         return [
             Face("", _outline(part, plane.flat(part.nodes), front.quads), plane.flat, _everywhere, plane.axis_names)

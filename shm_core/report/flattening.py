@@ -74,7 +74,8 @@ class Cylinder:
             return None
         axis = directions[:, 0] * AXES[nearest_axis(directions[:, 0])].sum()
         across = centres - np.outer(centres @ axis, axis)
-        offsets, turns = across - across.mean(axis=0), normals - normals.mean(axis=0)
+        offsets = across - across.mean(axis=0)
+        turns = normals - normals.mean(axis=0)
         radius = float((offsets * turns).sum() / (turns**2).sum())
         centre = across.mean(axis=0) - radius * normals.mean(axis=0)
         if np.linalg.norm(across - centre, axis=1).std() > OUT_OF_ROUND * abs(radius):

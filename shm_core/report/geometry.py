@@ -44,7 +44,8 @@ class QuadMesh:
     def creases(self) -> tuple[Array, Array]:
         """The edges (e, 2, 3) at which it ends or folds sharply, once for either side; and that side's normal."""
         edges, normals = self._edges(), self.normals.repeat(4, axis=0)
-        keys, reverse = edges @ [len(self.nodes), 1], edges @ [1, len(self.nodes)]
+        keys = edges @ [len(self.nodes), 1]
+        reverse = edges @ [1, len(self.nodes)]
         order = keys.argsort()
         partner = order[np.searchsorted(keys, reverse, sorter=order).clip(max=len(keys) - 1)]
         folded = (normals * normals[partner]).sum(axis=1) < np.cos(CREASE)
@@ -71,7 +72,8 @@ class QuadMesh:
     def _coarser(self, factor: float) -> "QuadMesh":
         """Nodes are merged in cubes that are `factor` times as wide as an edge is long."""
         used, corners = np.unique(self.quads, return_inverse=True)
-        points, edge = self.nodes[used], np.linalg.norm(np.subtract(*self.nodes[self.quads[:, ::2].T]), axis=1).mean()
+        points = self.nodes[used]
+        edge = np.linalg.norm(np.subtract(*self.nodes[self.quads[:, ::2].T]), axis=1).mean()
         cube = np.unique(points // (factor * edge), axis=0, return_inverse=True)[1].ravel()
         nodes = np.column_stack([np.bincount(cube, along) / np.bincount(cube) for along in points.T])
         quads = cube[corners].reshape(-1, 4)
@@ -81,7 +83,8 @@ class QuadMesh:
         """Closed loops (n, 3) around the material in the plane where the coordinate `axis` equals `at`."""
         height, edges = self.nodes[:, axis] - at, self._edges()
         starts_above, ends_above = (height[edges] > 0).T
-        rising, falling = edges[ends_above & ~starts_above], edges[starts_above & ~ends_above][:, ::-1]
+        rising = edges[ends_above & ~starts_above]
+        falling = edges[starts_above & ~ends_above][:, ::-1]
         count, loops = len(self.nodes), []
         for loop in _chain(rising @ [count, 1], falling @ [count, 1]):
             below, above = np.divmod(loop, count)
@@ -117,6 +120,7 @@ def _chain(starts: Array, ends: Array) -> list[Array]:
 
 def _without_straights(loop: Array) -> Array:
     """The points (n, 3) of a closed loop at which it turns."""
-    before, after = loop - np.roll(loop, 1, axis=0), np.roll(loop, -1, axis=0) - loop
+    before = loop - np.roll(loop, 1, axis=0)
+    after = np.roll(loop, -1, axis=0) - loop
     turn = np.linalg.norm(np.cross(before, after), axis=1)
     return loop[turn > 1e-6 * abs((before * after).sum(axis=1))]

@@ -55,7 +55,8 @@ class FieldMaps:
         placed = np.flatnonzero(np.isfinite(positions).all(axis=1))
         shown = positions[placed] if len(placed) > 1 or not outline else np.vstack(outline)
         names = face.axis_names if face else "xyz"
-        self.width, self.view = width, view or View.facing(shown, width, min(width - 80, 360), names=names)
+        self.width = width
+        self.view = view or View.facing(shown, width, min(width - 80, 360), names=names)
         self._nearest = np.append(placed, len(positions))[self._raster(self.view.pixels(positions[placed]))]
         self._area = {"width": float(self.view.frame.width), "height": float(self.view.frame.height)}
         self._ground, self._overlay = tag("rect", class_="unmeasured", **self._area), []
@@ -82,7 +83,8 @@ class FieldMaps:
             spacing = max(np.median(tree.query(pixels[:: len(pixels) // 500 + 1], [4])[0]), 1.0)
         size = np.clip(spacing / 5, 1, 3)
         columns, rows = (np.linspace(0, side, 2 * int(side / size) + 1)[1::2] for side in (frame.width, frame.height))
-        reach, nearest = 0.8 * spacing, np.full((len(rows), len(columns)), len(pixels))
+        reach = 0.8 * spacing
+        nearest = np.full((len(rows), len(columns)), len(pixels))
         low, high = tree.mins - reach, tree.maxes + reach
         across, down = (slice(*line.searchsorted([low[k], high[k]])) for k, line in enumerate((columns, rows)))
         places = np.stack(np.meshgrid(columns[across], rows[down]), axis=-1)
@@ -199,7 +201,8 @@ def _padded(values: Array, around_one: float | None = None) -> tuple[float, floa
 
 
 def _curve(pieces: list[Array], bars: Array, style: str, index: int) -> Markup:
-    pixels, marks = np.vstack(pieces), [tag("path", d=trace(bars, closed=False), stroke_width=1)]
+    pixels = np.vstack(pieces)
+    marks = [tag("path", d=trace(bars, closed=False), stroke_width=1)]
     if style != "points" and len(pixels):
         marks.append(tag("path", d=trace(pieces, closed=False), stroke_dasharray=DASHES[index % len(DASHES)]))
     if style != "line":

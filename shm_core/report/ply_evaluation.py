@@ -60,11 +60,14 @@ def _plot(label: str, kind: str, rows: Mapping[str, Mapping[str, float]]) -> Mar
 
 
 def _matrix(rows: Mapping[str, Mapping[str, float]]) -> Markup:
-    counts, count = np.array([list(row.values()) for row in rows.values()]), len(rows)
+    counts = np.array([list(row.values()) for row in rows.values()])
+    count = len(rows)
     marks = {index + 0.5: name for index, name in enumerate(rows)}
-    across, up = Axis("named ply", 0, count, marks=marks), Axis("true ply", count, 0, marks=marks)
+    across = Axis("named ply", 0, count, marks=marks)
+    up = Axis("true ply", count, 0, marks=marks)
     frame = Frame(across, up, min(FULL - LEFT - RIGHT, 60 * count), ROW * count)
-    shares, side = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), frame.width / count
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    side = frame.width / count
     cells, tallies = [], []
     for row, column in np.argwhere(counts).tolist():
         share, corner = shares[row, column], {"x": column * side, "y": row * ROW}
@@ -89,7 +92,8 @@ def _example(example: Example) -> list[Markup]:
         if not any(named[own].any() for named in plies.values()):
             continue
         face, read = (skin, read) if read.any() else (INNER if skin == OUTER else OUTER, ~read)
-        title, maps = f"Input: residual {channel.name}, {face} face", FieldMaps(places[own], view=view)
+        title = f"Input: residual {channel.name}, {face} face"
+        maps = FieldMaps(places[own], view=view)
         signal = FieldMaps(readings[read], view=view).draw(departure[read], title, channel.unit, spread(departure))
         order = np.unique(sites.plies[own])
         drawn = (_ply_map(maps, named[own], order, f"{name}, {skin} skin") for name, named in plies.items())

@@ -74,7 +74,8 @@ def face_view(twin: Twin, outside: QuadMesh, plane: Plane) -> tuple[Image.Image,
 def section(outside: QuadMesh, plane: Plane) -> tuple[Image.Image, View]:
     """Through the middle, across the face's longer side, unless the other way shows a bend or a step."""
     body = replace(outside, nodes=plane.flat(outside.nodes))
-    middle, sides = (body.nodes.min(axis=0) + body.nodes.max(axis=0)) / 2, np.ptp(body.nodes, axis=0)
+    middle = (body.nodes.min(axis=0) + body.nodes.max(axis=0)) / 2
+    sides = np.ptp(body.nodes, axis=0)
     cuts = {axis: body.section(axis, middle[axis]) for axis in np.argsort(-sides[:2])}
     cut = max(cuts, key=lambda axis: np.ptp(np.vstack([*cuts[axis], middle])[:, 2]).round(2))
     view = View.around(body.nodes, (1 - cut, 2), (1, 1), PANEL[0], TALLEST, plane.axis_names)

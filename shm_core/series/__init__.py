@@ -75,7 +75,8 @@ class Series:
         self.place, self.out, self._baseline = Path(os.path.abspath(place)), Path(out), baseline  # noqa: PTH100
         if not self.place.exists():
             raise InputError(place, "there is no such file or folder")
-        self._sensors, self._method = sensor_names(sensors), Method(model, graph, weights, verify)
+        self._sensors = sensor_names(sensors)
+        self._method = Method(model, graph, weights, verify)
         self._method.check(self._sensors)
         check_writable(self.out)
         self._store = _EarlierStages(self._before) if store is None else open_store(store)
@@ -233,7 +234,8 @@ def _withdraw_fragment(job: Job) -> None:
     if not (job.out and hasattr(job.store, "delete") and Path(job.out, archive.FILE_NAME).exists()):
         return
     with suppress(ShmError):  # it may never have got there
-        earlier, paths = archive.read(job.out), {name: path for path, name in input_names(job.planned).items()}
+        earlier = archive.read(job.out)
+        paths = {name: path for path, name in input_names(job.planned).items()}
         sizes, sums = earlier.provenance.get("input_sizes"), earlier.provenance["inputs"]
         has_grown = sizes and all(
             name in paths and _checksum_of_start(paths[name], sizes[name]) == sums[name] for name in sums

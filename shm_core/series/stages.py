@@ -52,10 +52,8 @@ def stages_in(place: Path) -> list[Stage]:
     for path in [*place.glob("*.toml"), *place.glob(f"*/{DEFAULT_FILE}")] if place.is_dir() else [place]:
         tables, in_folder = _tables(path), path.name == DEFAULT_FILE.name
         if not path.name.startswith(".") and (in_folder or "asset" in tables):
-            name, own = (
-                path.parent.name if in_folder else path.stem,
-                _stamps([path, *numbered.files_by_stage(tables, path.parent).get("", ())]),
-            )
+            name = path.parent.name if in_folder else path.stem
+            own = _stamps([path, *numbered.files_by_stage(tables, path.parent).get("", ())])
             cycles = tables["cycles"] if isinstance(tables.get("cycles"), int | float) else 0
             found.append(((cycles, numeric_order(Path(name))), Stage(name, path, None, own, _sizes(own))))
     stages = [stage for _, stage in sorted(found, key=lambda pair: pair[0])]

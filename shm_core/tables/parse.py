@@ -47,7 +47,8 @@ def _rough_body(
     path: Path, lines: Sequence[str], start: int, layout: Layout
 ) -> tuple[Array, dict[int, tuple[str, ...]]]:
     last = next(index for index in reversed(range(len(lines))) if is_row(lines[index], layout))
-    numbers, texts = [], {k: list[str]() for k in range(layout.width) if k not in layout.numeric}
+    numbers = []
+    texts = {k: list[str]() for k in range(layout.width) if k not in layout.numeric}
     for index in range(start, last + 1):
         cells = cells_of(lines[index], layout.separator)
         if not any(cells) or is_comment(lines[index]):

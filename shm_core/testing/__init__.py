@@ -30,7 +30,8 @@ _HEAVY = ("numpy", "scipy", "torch", "pandas", "sklearn", "matplotlib", "pyvista
 
 def check(kind: str, name: str, inspection: Path | str | None = None) -> list[Outcome]:
     """Try an installed plugin. An `inspection` that uses it supplies real files to a sensor or a registration."""
-    offer, given = registry.find(kind, name), Path(inspection).resolve() if inspection else None
+    offer = registry.find(kind, name)
+    given = Path(inspection).resolve() if inspection else None
     with _sandbox() as folder:
         try:
             trial = Trial(offer, registry.load(kind, name), folder, given)

@@ -32,7 +32,8 @@ def _scan(trial: Trial, defects: list[Defect]) -> Scan:
 def _damaged(trial: Trial) -> tuple[Defect, Diagnosis]:
     """Its reference defect where the test is most sensitive, away from the edges; and the diagnosis of that."""
     scan = _scan(trial, [])
-    smallest, points = trial.plugin.coverage(scan.of(trial.offer.plugin.name)).smallest, scan.sites.positions
+    smallest = trial.plugin.coverage(scan.of(trial.offer.plugin.name)).smallest
+    points = scan.sites.positions
     inner = (abs(points - points.mean(axis=0)) <= np.ptp(points, axis=0) / 4 + 1)[:, :2].all(axis=1)
     site = int(np.where(inner, smallest, np.inf).argmin())
     expect(np.isfinite(smallest[site]), "its coverage says that no size would show anywhere")

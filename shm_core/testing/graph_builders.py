@@ -15,7 +15,8 @@ def _graph(trial: Trial, part: int, case: int | None) -> Graph:
 
 def suits_a_model(trial: Trial) -> None:
     """its graph has the types and outputs that models take"""
-    graph, sites = _graph(trial, 0, 0), len(specimens.cases()[0].layout.sites.areas)
+    graph = _graph(trial, 0, 0)
+    sites = len(specimens.cases()[0].layout.sites.areas)
     expect(graph.nodes.dtype == graph.edges.dtype == np.float32, "nodes and edges must be float32")
     expect(graph.edge_index.dtype == np.int64, "edge_index must be int64")
     expect(DEPTH_BINS % (graph.outputs // sites) == 0, f"a site's output nodes must share its {DEPTH_BINS} depth bins")

@@ -32,7 +32,9 @@ def _weights(trial: Trial) -> Weights:
 
 def learns(trial: Trial) -> None:
     """from its weights file alone, it ranks the damage that it was trained on above sound material"""
-    locator, cases, rng = Locator(_weights(trial)), specimens.cases()[0], np.random.default_rng(1)
+    locator = Locator(_weights(trial))
+    cases = specimens.cases()[0]
+    rng = np.random.default_rng(1)
     numbers = range(len(cases.defects))
     predicted = np.array([locator(cases.residual(case, rng)).probability for case in numbers])
     damaged = np.array([cases.truth(case).probability > 0.5 for case in numbers])

@@ -29,7 +29,8 @@ def remembers(trial: Trial) -> None:
     """it gives back what it saved, and recalls a part's last inspection"""
     if not hasattr(trial.plugin, "recall"):
         raise Untried("it has no `recall`, so `shm run` will not follow defects with it")
-    earlier, later = specimens.result(f"{ASSET}-recalled", 5), specimens.result(f"{ASSET}-recalled", 6)
+    earlier = specimens.result(f"{ASSET}-recalled", 5)
+    later = specimens.result(f"{ASSET}-recalled", 6)
     reopened = trial.plugin.open(trial.plugin.save(earlier))
     expect(plain(reopened.diagnosis) == plain(earlier.diagnosis), "the diagnosis came back changed")
     previous = trial.plugin.recall(later.asset, readings_of(later), later.occasion, True).previous

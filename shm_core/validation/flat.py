@@ -19,7 +19,8 @@ _STEP = 1e-4  # mm
 def map_to_faces(points: Array, surface: Surface, faces: Sequence[Face], method: Method) -> NodeMapping:
     """A node on the edge between two faces takes its value from the one that covers it better."""
     nodes = np.unique(surface.triangles)
-    status, surrounded = np.full(len(nodes), Status.NOT_INSPECTED), np.zeros(len(nodes), bool)
+    status = np.full(len(nodes), Status.NOT_INSPECTED)
+    surrounded = np.zeros(len(nodes), bool)
     weights = sparse.csr_array((len(nodes), len(points)))
     for face in faces:
         own = np.flatnonzero(face.holds(points))
@@ -28,14 +29,16 @@ def map_to_faces(points: Array, surface: Surface, faces: Sequence[Face], method:
         better = np.flatnonzero(found.status < status[rows])
         status[rows[better]] = found.status[better]
         surrounded[rows] |= found.surrounded
-        kept, new = ~np.isin(np.arange(len(nodes)), rows[better]), found.weights[better].tocoo()
+        kept = ~np.isin(np.arange(len(nodes)), rows[better])
+        new = found.weights[better].tocoo()
         entries = new.data, (rows[better][new.row], own[new.col])
         weights = sparse.diags_array(1.0 * kept) @ weights + sparse.csr_array(entries, shape=weights.shape)
     return NodeMapping(nodes, status, surrounded, weights)
 
 
 def _laid_flat(surface: Surface, face: Face) -> Surface:
-    nodes, triangles = face.flat(surface.points), surface.triangles[face.holds(surface.centres)]
+    nodes = face.flat(surface.points)
+    triangles = surface.triangles[face.holds(surface.centres)]
     triangles = triangles[np.ptp(nodes[triangles, 0], axis=1) < (face.girth or np.inf) / 2]  # not astride a seam
     a, b, c = nodes[triangles].transpose(1, 0, 2)
     if np.cross(b - a, c - a)[:, 2].sum() < 0:  # a panel's inner face is seen from behind
@@ -54,7 +57,8 @@ def surface_strains(positions: Array, vectors: Array, faces: Sequence[Face]) -> 
     strains = np.full((2, *vectors.shape[:2]), np.nan)
     for face in faces:
         if (own := face.holds(positions)).any():
-            flat, values = face.flat(positions[own]), np.hstack(list(vectors[:, own]))
+            flat = face.flat(positions[own])
+            values = np.hstack(list(vectors[:, own]))
             slopes = local_slopes(flat, values, flat, STRAIN_WINDOW).reshape(len(flat), 2, -1, 3)
             # A flat coordinate's gradient is its direction over the length that one unit of it has on the face.
             gradients = np.stack([face.flat(positions[own] + step) - flat for step in _STEP * np.eye(3)], axis=2)

@@ -119,7 +119,8 @@ def _field_blocks(agreement: Agreement, validation: Validation) -> list[str]:
         table(_FIELD_HEADER, _field_rows(agreement)),
     ]
     for field, (face, maps) in product(agreement.fields, faces):
-        limits, name = spread(field.measured, field.predicted), face.titled(field.name)
+        limits = spread(field.measured, field.predicted)
+        name = face.titled(field.name)
         pictures = [
             maps.draw(field.measured, f"{name}, measured", field.unit, limits),
             maps.draw(field.predicted, f"{name}, predicted", field.unit, limits),

@@ -23,7 +23,8 @@ def saf_tags(path: Path) -> tuple[dict[str, str], int]:
     """The tags of a Standard Archive Format header, in lower case, and where its data start."""
     with path.open("rb") as file:
         text = file.read(MAX_HEADER).decode("latin-1").lower()
-    size, end = re.match(r"hdsize[ \t]+(\d+)", text), re.search(r"^data[ \t]*(\r?\n|\Z)", text, re.MULTILINE)
+    size = re.match(r"hdsize[ \t]+(\d+)", text)
+    end = re.search(r"^data[ \t]*(\r?\n|\Z)", text, re.MULTILINE)
     if not (start := int(size[1]) if size else end and end.end()):
         raise InputError(path, "has no DATA line to end its header")
     return dict(re.findall(r"^(\w+)[ \t]+([^\r\n]*?)[ \t\r]*$", text[:start], re.MULTILINE)), start

@@ -23,7 +23,8 @@ class Adiabatic(Model):
 
     @classmethod
     def of(cls, face: Face, channel: Channel, quality: Quality) -> "Adiabatic":
-        tensors, cell = face_tensors(face.twin, channel, quality).sum(axis=0), face.twin.surface.element_size
+        tensors = face_tensors(face.twin, channel, quality).sum(axis=0)
+        cell = face.twin.surface.element_size
         blur = Unknown("variance of the blur", "mm²", min(USUAL_BLUR, 0.6 * cell) ** 2, min(MOST_BLUR, cell) ** 2)
         rows = strain_rows(face.twin, tensors)[np.arange(len(tensors)).repeat(3)]
         return cls(face, (blur,) if NEGLIGIBLE * cell < MOST_BLUR else (), (), tensors, rows)

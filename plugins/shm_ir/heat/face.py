@@ -111,6 +111,8 @@ class Face:
 
     def sampling(self, mixing: sparse.csr_array, tensors: Array, area: complex, passes: int = 1) -> Sampling:
         """For a strain that is even through the wall. `tensors` (t, 3, 3) give its signal on each triangle."""
-        surface, source = self.twin.surface, self._by_triangle(tensors.repeat(3, axis=0).reshape(-1, 1, 9))
-        points, spacing = POINTS @ surface.points[surface.triangles], float(np.sqrt(np.median(surface.areas) / 3))
+        surface = self.twin.surface
+        source = self._by_triangle(tensors.repeat(3, axis=0).reshape(-1, 1, 9))
+        points = POINTS @ surface.points[surface.triangles]
+        spacing = float(np.sqrt(np.median(surface.areas) / 3))
         return Sampling(points.reshape(-1, 3), "strain", self.spread(mixing, source, area, passes), spacing)

@@ -49,7 +49,9 @@ class Body:
 
     def __init__(self, face: Face, per_strain: float, depth: float) -> None:
         twin, surface = face.twin, face.twin.surface
-        self._twin, self._per_strain, self._hexahedra = twin, per_strain, twin.respond().mechanics.hexahedra
+        self._twin = twin
+        self._per_strain = per_strain
+        self._hexahedra = twin.respond().mechanics.hexahedra
         corners, centres = self._hexahedra.corners, self._hexahedra.centres
         gaps = KDTree(twin.part.nodes[np.unique(face.of_nodes.indices)]).query(centres)[0]
         self.elements = np.flatnonzero(gaps < depth + np.linalg.norm(corners - centres[:, None], axis=2).max(axis=1))
@@ -131,7 +133,8 @@ class Solid(Model):
 
     @classmethod
     def of(cls, face: Face, channel: Channel, quality: Quality, frequency: float) -> "Solid":
-        material, tensors = face.twin.material, face_tensors(face.twin, channel, quality).sum(axis=0)
+        material = face.twin.material
+        tensors = face_tensors(face.twin, channel, quality).sum(axis=0)
         conductivity = conductivity_of(material)
         farthest = squared_length(conductivity.moved(conductivity.error).value, capacity_of(material), frequency)
         body = Body(face, float(tensors[0, 0, 0]), DEEP * abs(farthest) ** 0.5)
@@ -204,7 +207,8 @@ class Solid(Model):
         if not len(cut := body.cut_by(list(set(swapped[0]) ^ set(swapped[1])))):
             return super().change(before, after, displacement)
         corners, heat = body.assembler.elements[cut], np.zeros(len(body.nodes), complex)
-        moved, temperatures = displacement[body.nodes[corners]], self._temperatures(displacement)[corners]
+        moved = displacement[body.nodes[corners]]
+        temperatures = self._temperatures(displacement)[corners]
         for sign, voids in zip((-1, 1), swapped):
             tables = body.tables(cut, voids)
             made = np.einsum("eabi,ebi->ea", tables.source, moved)

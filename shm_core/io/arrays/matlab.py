@@ -146,7 +146,8 @@ def level_4_variables(path: Path) -> Iterator[Variable]:
             order = "<" if int.from_bytes(header[:4], "little") < 1000 else ">"
             kind, rows, columns, imaginary, name_size = struct.unpack(f"{order}5I", header)
             name = file.read(min(name_size, MAX_NAMES)).rstrip(b"\0").decode("latin-1")
-            dtype, start = np.dtype(order + _LEVEL_4_TYPES[kind // 10 % 10]), file.tell()
+            dtype = np.dtype(order + _LEVEL_4_TYPES[kind // 10 % 10])
+            start = file.tell()
             if (end := start + rows * columns * dtype.itemsize * (2 if imaginary else 1)) > length:
                 raise EOFError("the data end early")
             if kind % 10 == 0 and not imaginary and end > start:

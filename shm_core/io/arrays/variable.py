@@ -31,7 +31,8 @@ class Variable:
     @classmethod
     def of(cls, name: str, value: Any) -> "Variable":
         """For an array or a text that is already in memory."""
-        array, text = np.asarray(value), value if isinstance(value, str) else None
+        array = np.asarray(value)
+        text = value if isinstance(value, str) else None
         return cls(name, array.shape, array.dtype, lambda shape: lambda _: iter([array.reshape(shape)]), text=text)
 
     @property

@@ -254,7 +254,8 @@ def _local_axes(lines: list[Line]) -> tuple[Array, Array]:
     if not lines or len(lines[0].cells()) <= 3:
         return points[0], np.eye(3)
     if len(lines) == 1:
-        x, z = _unit((points[1] - points[0]) * [1, 1, 0], lines[0]), np.array([0.0, 0.0, 1.0])
+        x = _unit((points[1] - points[0]) * [1, 1, 0], lines[0])
+        z = np.array([0.0, 0.0, 1.0])
     else:
         x = _unit(points[1] - points[0], lines[0])
         z = _unit(np.cross(x, lines[1].reals(3) - points[0]), lines[1])

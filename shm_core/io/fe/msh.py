@@ -108,13 +108,15 @@ def _version_4(path: Path, sections: dict[str, bytes], is_binary: bool) -> tuple
     block_count, total, *_ = numbers.take(_SIZE, 4).tolist()
     check_node_count(path, total)
     for _ in range(block_count):
-        (dimension, _, is_parametric), [count] = numbers.take(_INT, 3).tolist(), numbers.take(_SIZE, 1).tolist()
+        dimension, _, is_parametric = numbers.take(_INT, 3).tolist()
+        [count] = numbers.take(_SIZE, 1).tolist()
         width = 3 + dimension * is_parametric
         ids.append(numbers.take(_SIZE, count))
         nodes.append(numbers.take(_REAL, count * width).reshape(count, width)[:, :3])
     numbers, blocks = _Numbers(sections["Elements"], is_binary), []
     for _ in range(numbers.take(_SIZE, 4)[0]):
-        (dimension, tag, kind), [count] = numbers.take(_INT, 3).tolist(), numbers.take(_SIZE, 1).tolist()
+        dimension, tag, kind = numbers.take(_INT, 3).tolist()
+        [count] = numbers.take(_SIZE, 1).tolist()
         width = 1 + _width(path, kind)
         rows = numbers.take(_SIZE, count * width).reshape(count, width)[:, 1:]
         blocks.append((kind, groups.get((dimension, tag), []), rows))
@@ -138,8 +140,13 @@ def _version_2(path: Path, sections: dict[str, bytes], is_binary: bool) -> tuple
         if not is_binary:
             kind, tags, at = entries[at + 1], entries[at + 2], at + 2
         elif not left:  # a header for the elements that follow
-            kind, left, tags, at = entries[at], entries[at + 1], entries[at + 2], at + 3
-        first, group, left = at + 1 + abs(tags), entries[at + 1] if tags else 0, left - 1
+            kind = entries[at]
+            left = entries[at + 1]
+            tags = entries[at + 2]
+            at = at + 3
+        first = at + 1 + abs(tags)
+        group = entries[at + 1] if tags else 0
+        left = left - 1
         at = first + _width(path, kind)
         if at > len(entries):
             raise ValueError("it holds fewer elements than it promises")

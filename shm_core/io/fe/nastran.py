@@ -100,7 +100,8 @@ def _sets(entries: defaultdict[str, list[_Entry]]) -> defaultdict[str, list[int]
 
 def _positions(entries: defaultdict[str, list[_Entry]]) -> Array:
     """In the basic frame. A grid may be given in a frame of its own, and that frame in another."""
-    grids, frames = entries["GRID"], {e.integer(0): e for kind in "RCS" for e in entries[f"CORD2{kind}"]}
+    grids = entries["GRID"]
+    frames = {e.integer(0): e for kind in "RCS" for e in entries[f"CORD2{kind}"]}
     usual = entries["GRDSET"][0].integer(1) if entries["GRDSET"] else 0
 
     def basic(points: Array, number: int, user: _Entry, depth: int = 0) -> Array:
@@ -119,7 +120,8 @@ def _positions(entries: defaultdict[str, list[_Entry]]) -> Array:
             points = np.column_stack([points[:, 0], points[:, 2], 90 - points[:, 1]])
         return origin + cartesian(points, frame.name[-1]) @ (axes / lengths[:, None])
 
-    positions, rows = np.array([grid.point(2) for grid in grids]), defaultdict(list)
+    positions = np.array([grid.point(2) for grid in grids])
+    rows = defaultdict(list)
     for row, grid in enumerate(grids):
         rows[grid.integer(1, usual)].append(row)
     for number, own in rows.items():

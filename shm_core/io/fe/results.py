@@ -49,7 +49,8 @@ def read_vtk(path: Path, step: int | None) -> RawResult:
     names = [name for name in names if grid.point_data[name].shape[1] == 3]
     if not names:
         return RawResult(raw_grid(path, grid))
-    frames, moved = (Frame(0, 1, 1.0),), np.asarray(grid.point_data[max(names, key=len)], dtype=float)
+    frames = (Frame(0, 1, 1.0),)
+    moved = np.asarray(grid.point_data[max(names, key=len)], dtype=float)
     return RawResult(raw_grid(path, grid), moved, frames, frames[_index(path, step, frames)])
 
 
@@ -94,7 +95,9 @@ def read_rst(path: Path, step: int | None) -> RawResult:
             raise InputError(path, f"is cut short: its header promises {promised:,} bytes")  # the library would crash
         result = library.read_binary(path, flag_vtk_parse=False)
         header = result._resultheader  # the unit and the kind of analysis have no public name
-        mesh, times, is_modal = result.mesh, result.time_values.tolist(), header["kan"] in _RST_MODES
+        mesh = result.mesh
+        times = result.time_values.tolist()
+        is_modal = header["kan"] in _RST_MODES
         steps = np.ravel(header["ls_table"])[::3].tolist()  # each result's load step, substep and iteration
         frames = tuple(Frame(k, own, time, is_modal) for k, (own, time) in enumerate(zip(steps, times)))
         solids: dict[Shape, list[Array]] = {}

@@ -38,7 +38,8 @@ def values_on_skin(mesh: FeMesh, values: Array, points: Array) -> tuple[Array, A
     count = min(_CANDIDATES, len(patches))
     near = KDTree(corners.mean(axis=1)).query(points, range(1, count + 1))[1]
     to_weights = np.linalg.pinv(corners[:, 1:] - corners[:, :1])
-    found, gaps = np.zeros((len(points), values.shape[1])), np.full(len(points), np.inf)
+    found = np.zeros((len(points), values.shape[1]))
+    gaps = np.full(len(points), np.inf)
     for candidates in near.T:
         patch, weights = patches[candidates], np.full((len(points), 3), 1 / 3)
         for _ in range(3):  # the first step is exact on a flat triangle with straight sides

@@ -41,7 +41,9 @@ def raw_grid(path: Path, grid: Any) -> RawMesh:
     """Arrays of zeros and ones, on points or cells, are the sets."""
     import pyvista
 
-    types, starts, nodes = grid.celltypes, grid.cell_offsets, grid.cell_connectivity.astype(int)
+    types = grid.celltypes
+    starts = grid.cell_offsets
+    nodes = grid.cell_connectivity.astype(int)
     sizes, solids = np.diff(starts), []
     if len(types) != len(sizes) or (sizes < 0).any() or starts.max(initial=0) > len(nodes):
         raise InputError(path, "has cells that are damaged or cut short")

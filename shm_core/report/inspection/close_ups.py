@@ -29,7 +29,8 @@ def close_ups(result: Result, outside: QuadMesh, faces: Sequence[Face]) -> list[
     bodies = {number: QuadMesh.of_facets(Draped.on(result.part, one.defect).facets()) for number, one in named.items()}
     figures = []
     for number, finding in named.items():
-        name, face = f"Finding {number}", next((face for face in faces if face.shows(finding.defect)), faces[0])
+        name = f"Finding {number}"
+        face = next((face for face in faces if face.shows(finding.defect)), faces[0])
         if finding.tips:
             figures.append(_tips(finding, name, face, result))
         if wall_map := finding.defect.particulars().get("wall_map"):
@@ -106,7 +107,8 @@ def _sections_through(
     def turned(body: QuadMesh) -> QuadMesh:
         return replace(body, nodes=(body.nodes - defect.place) @ defect.axes.T)
 
-    centre, reach = np.array([*shallowest, 0]), 1.2 * max(size, defect.depth[1])
+    centre = np.array([*shallowest, 0])
+    reach = 1.2 * max(size, defect.depth[1])
     ways = ("along it", "across it") if defect.size[0] >= defect.size[1] else ("across it", "along it")
     figures = _sections(title, turned(outside), list(map(turned, solids)), sheet and turned(sheet), centre, reach, ways)
     return figures if findings.has_area(defect) else [figures[ways.index("along it")]]

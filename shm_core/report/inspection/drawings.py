@@ -113,7 +113,8 @@ def _badge(view: View, outline: Array, number: int) -> Markup:
 
 def detectability_map(whole: WholeMaps, coverage: Coverage, defects: Sequence[Defect] = ()) -> list[str]:
     """The smallest defect that would be found at each place of the whole face."""
-    noun, seen = estimates.family_of(coverage), np.isfinite(coverage.smallest)
+    noun = estimates.family_of(coverage)
+    seen = np.isfinite(coverage.smallest)
     if not seen.any():
         return [f"Nowhere would this test show {coverage.reference}, at any size. {coverage.limit}".strip()]
     sizes = np.where(seen, coverage.smallest, np.nan)

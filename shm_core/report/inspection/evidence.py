@@ -39,7 +39,8 @@ def evidence_blocks(result: Result, whole: WholeMaps) -> list[str]:
 
 
 def _readings(result: Result, evidence: Evidence, fitted: bool) -> list[str]:
-    defects, faces = [finding.defect for finding in result.diagnosis.findings], faces_of(result.part)
+    defects = [finding.defect for finding in result.diagnosis.findings]
+    faces = faces_of(result.part)
     readings = {"Measured": evidence.measured, "Predicted": evidence.intact}
     residuals = {"Residual": evidence.measured - evidence.intact}
     if fitted:
@@ -62,10 +63,12 @@ def _readings(result: Result, evidence: Evidence, fitted: bool) -> list[str]:
 
 
 def _proposal(result: Result, whole: WholeMaps) -> list[str]:
-    damage, defects = result.damage_map, [finding.defect for finding in result.diagnosis.findings]
+    damage = result.damage_map
+    defects = [finding.defect for finding in result.diagnosis.findings]
     if not damage.probability.any():
         return []
-    probability, title = damage.probability.max(axis=1), "Probability of damage at the likeliest depth"
+    probability = damage.probability.max(axis=1)
+    title = "Probability of damage at the likeliest depth"
     if damage.sites.plies is not None:
         probability, title = damage.probability.sum(axis=1), "Probability of damage in any ply"
     proposal = whole.draw(damage.sites, probability, title, "probability", 1.0, defects)
@@ -109,7 +112,8 @@ def _maps(
 
 
 def _amplitude_and_phase(face: Face, defects: list[Defect], evidence: Evidence) -> Markup:
-    maps, (factor, unit) = FieldMaps(evidence.positions, face, defects, HALF), _display(evidence.channels[0])
+    maps = FieldMaps(evidence.positions, face, defects, HALF)
+    factor, unit = _display(evidence.channels[0])
     measured, intact = (own @ [1, 1j] for own in (evidence.measured, evidence.intact))
     fields = [
         (factor * abs(measured), "Measured amplitude", unit),

@@ -28,7 +28,8 @@ NO_WHOLE_PART = "not known: it takes a twin of the whole part, held and loaded a
 
 
 def inspection_page(result: Result) -> str:
-    diagnosis, outside = result.diagnosis, QuadMesh.of_mesh(result.part.nodes, result.part.elements)
+    diagnosis = result.diagnosis
+    outside = QuadMesh.of_mesh(result.part.nodes, result.part.elements)
     defects = [finding.defect for finding in diagnosis.findings]
     whole = drawings.WholeMaps(result.part)
     views = [*close_ups(result, outside, whole.faces), *drawings.from_the_back(result, whole)]

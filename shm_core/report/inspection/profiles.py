@@ -36,7 +36,8 @@ def profiles(
             Series(name, x, y, style="line" if n else "points", gap=2.5 * spacing)
             for n, (name, y) in enumerate(zip(fields, curves))
         ]
-        names, span = face.axis_names, (centre[along] - sizes[along] / 2, centre[along] + sizes[along] / 2)
+        names = face.axis_names
+        span = (centre[along] - sizes[along] / 2, centre[along] + sizes[along] / 2)
         heading = face.titled(f"{title}: at {names[aside]} = {centre[aside]:z.1f} mm")
         plots.append(line_plot(series, heading, f"{names[along]} (mm)", label, shaded=("the finding", *span)))
     return plots

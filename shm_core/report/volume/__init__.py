@@ -81,7 +81,8 @@ def _marked(result: Result, anomalies_only: bool) -> list[_Marked]:
 
 
 def _labels(solids: Sequence[_Marked], centres: Array, stack: Stack | None) -> dict[str, Array]:
-    probability, wall = np.zeros(len(centres), "f4"), np.full(len(centres), np.nan, "f4")
+    probability = np.zeros(len(centres), "f4")
+    wall = np.full(len(centres), np.nan, "f4")
     holder, anomaly, ply = np.zeros((3, len(centres)), "i4")
     for one in solids:
         defect = one.finding.defect

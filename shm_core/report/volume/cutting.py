@@ -30,7 +30,9 @@ def edges(cells: Array) -> Array:
 
 def halved(cells: Array, direction: Array) -> Array:
     """Each cell as two, cut across its four edges in `direction` (cells,)."""
-    rows, starts, ends = np.arange(len(cells))[:, None], STARTS[direction], ENDS[direction]
+    rows = np.arange(len(cells))[:, None]
+    starts = STARTS[direction]
+    ends = ENDS[direction]
     first, second = cells.copy(), cells.copy()
     first[rows, ends] = second[rows, starts] = (cells[rows, starts] + cells[rows, ends]) / 2
     return np.concatenate([first, second])
@@ -61,7 +63,8 @@ def carve(cells: Array, body: Draped) -> Array:
     near = may_touch(cells, body)
     # Under a curved face all is bent, not only the rim, and the mesh itself misses that face by more.
     flatness = CURVED_TOLERANCE if body.defect.curvature else TOLERANCE
-    finished, cells = [cells[~near]], _refined(cells[near], levels, body.defect.axes[:2], flatness)
+    finished = [cells[~near]]
+    cells = _refined(cells[near], levels, body.defect.axes[:2], flatness)
     for face in range(levels(np.zeros(3)).size):
         values = levels(cells)
         outside = ((values.min(axis=1) > -TOLERANCE) & (levels(cells.mean(axis=1)) > 0)).any(axis=1)

@@ -44,7 +44,8 @@ def clipped(cells: Array, levels: Array) -> Array:
     apart = pv.UnstructuredGrid({pv.CellType.HEXAHEDRON: np.arange(levels.size).reshape(-1, 8)}, cells.reshape(-1, 3))
     apart.point_data["level"] = levels.ravel()
     pieces = np.concatenate([_hexahedra(half) for half in apart.clip_scalar(scalars="level", invert=False, both=True)])
-    volumes, other_way = _volumes(pieces), _volumes(pieces[:, [1, 2, 3, 0, 5, 6, 7, 4]])
+    volumes = _volumes(pieces)
+    other_way = _volumes(pieces[:, [1, 2, 3, 0, 5, 6, 7, 4]])
     inside_out = volumes < 0
     pieces[inside_out] = np.roll(pieces[inside_out], 4, axis=1)
     # A warped sliver's volume has either sign, by the diagonal that a viewer splits it along.

@@ -45,7 +45,8 @@ def model_probability(damage: DamageMap, points: Array) -> Array:
 def ply_probability(damage: DamageMap, points: Array, plies: Array) -> Array:
     """The map of a laminate, in each point's ply; where that is 0, summed through the skin."""
     assert damage.sites.plies is not None
-    site, proposed = _site_over(damage.sites, points), np.zeros(len(points), "f4")
+    site = _site_over(damage.sites, points)
+    proposed = np.zeros(len(points), "f4")
     near = site >= 0
     within = (damage.sites.plies[site[near]] == plies[near, None]) | (plies[near, None] == 0)
     proposed[near] = (damage.probability[site[near]] * within).sum(axis=1).clip(0, 1)

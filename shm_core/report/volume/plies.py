@@ -56,8 +56,10 @@ def carve_plies(cells: Array, body: Draped, stack: Stack) -> Array:
 
 def ply_odds(finding: Finding, body: Draped, centres: Array, stack: Stack) -> tuple[Array, Array]:
     """For each cell: its ply, or 0 if it is not in the finding's skin and outline; and that ply's probability."""
-    under, depth = holds(_whole_wall(body, stack), centres), _depth(body, centres)
-    plies, shares = np.zeros(len(centres), "i4"), np.zeros(len(centres), "f4")
+    under = holds(_whole_wall(body, stack), centres)
+    depth = _depth(body, centres)
+    plies = np.zeros(len(centres), "i4")
+    shares = np.zeros(len(centres), "f4")
     for ply, (top, bottom) in _ply_depths(body, stack).items():
         own = under & (depth > top) & (depth <= bottom)
         plies[own], shares[own] = ply, dict(finding.plies or [(body.defect.ply, 1.0)]).get(ply, 0)
