@@ -89,9 +89,7 @@ def exposed_triangles(twin: Twin, back: bool = False) -> Array:
     _check_face(twin, back)
     surface = twin.surface
     on_face = (np.arange(len(surface.triangles)) >= len(twin.front.triangles)) == back
-    return np.flatnonzero(
-        on_face & (abs(surface.centres[:, 1]) < getattr(twin.spec.geometry, "free_length", np.inf) / 2)
-    )
+    return np.flatnonzero(on_face & (abs(surface.centres[:, 1]) < twin.spec.geometry.free_length / 2))
 
 
 def rolled(twin: Twin, places: Array, back: bool = False) -> Array:

@@ -8,10 +8,10 @@ import numpy as np
 
 from shm_core.describing import Description, box_figures, box_text
 from shm_core.errors import InputError
+from shm_core.io.fe.exterior import outer_faces
 from shm_core.io.fe.mesh import FeMesh, assemble
 from shm_core.io.fe.reading import FORMATS, kind_of, read_raw
 from shm_core.io.fe.shapes import SHAPES
-from shm_core.io.fe.skin import outer_faces
 from shm_core.records import Array
 from shm_core.report.solids import solid_views
 from shm_core.report.wording import number

@@ -31,13 +31,13 @@ OBLIQUE = np.array([0.55, -0.5, 0.67])  # toward the reader, along the measured 
 def draw_twin(twin: Twin) -> Image.Image:
     """The measured face, a section, and the whole from two opposite sides."""
     plane = Plane.facing(AXES[nearest_axis(twin.front.areas @ twin.front.normals)])
-    outside = QuadMesh.of_mesh(twin.part.nodes, twin.part.elements)
+    exterior = QuadMesh.of_mesh(twin.part.nodes, twin.part.elements)
     toward = OBLIQUE @ plane.axes / np.linalg.norm(OBLIQUE)
     panels = {
-        f"From {nearest_axis(plane.axes[2])}, as the sensor sees it": face_view(twin, outside, plane),
-        "A section through its middle": section(outside, plane),
-        "From the front, with all held and loaded nodes": _oblique(twin, outside, toward, plane.axes[2]),
-        "From the back": _oblique(twin, outside, -toward, -plane.axes[2]),
+        f"From {nearest_axis(plane.axes[2])}, as the sensor sees it": face_view(twin, exterior, plane),
+        "A section through its middle": section(exterior, plane),
+        "From the front, with all held and loaded nodes": _oblique(twin, exterior, toward, plane.axes[2]),
+        "From the back": _oblique(twin, exterior, -toward, -plane.axes[2]),
     }
     width, height = SHARPNESS * np.array(PANEL)
     picture = Image.new("RGB", (2 * width, 2 * height + 170), "white")
@@ -61,19 +61,19 @@ def _title(twin: Twin) -> str:
     return "; ".join(parts).replace("·", " ")  # the font has little beyond ASCII
 
 
-def face_view(twin: Twin, outside: QuadMesh, plane: Plane) -> tuple[Image.Image, View]:
-    nodes = plane.flat(outside.nodes)
+def face_view(twin: Twin, exterior: QuadMesh, plane: Plane) -> tuple[Image.Image, View]:
+    nodes = plane.flat(exterior.nodes)
     view = View.facing(nodes, PANEL[0], TALLEST, names=plane.axis_names)
-    drawing = shaded(nodes[outside.quads], _colours(twin, outside), view, toward=2)
+    drawing = shaded(nodes[exterior.quads], _colours(twin, exterior), view, toward=2)
     for defect in (*(void.defect for void in twin.spec.voids), *twin.known_cracks):
         corners = (SHARPNESS * view.pixels(plane.flat(defect.footprint()))).tolist()
         _pen(drawing).line([*corners, corners[0]], KNOWN, 4)
     return drawing, view
 
 
-def section(outside: QuadMesh, plane: Plane) -> tuple[Image.Image, View]:
+def section(exterior: QuadMesh, plane: Plane) -> tuple[Image.Image, View]:
     """Through the middle, across the face's longer side, unless the other way shows a bend or a step."""
-    body = replace(outside, nodes=plane.flat(outside.nodes))
+    body = replace(exterior, nodes=plane.flat(exterior.nodes))
     middle = (body.nodes.min(axis=0) + body.nodes.max(axis=0)) / 2
     sides = np.ptp(body.nodes, axis=0)
     cuts = {axis: body.section(axis, middle[axis]) for axis in np.argsort(-sides[:2])}
@@ -93,28 +93,28 @@ def section(outside: QuadMesh, plane: Plane) -> tuple[Image.Image, View]:
     return drawing, view
 
 
-def _colours(twin: Twin, outside: QuadMesh) -> Array:
-    seen = np.isin(outside.quads, twin.surface.triangles).all(axis=1)
-    in_contact = twin.surface.contact[outside.quads].sum(axis=1) > 2
+def _colours(twin: Twin, exterior: QuadMesh) -> Array:
+    seen = np.isin(exterior.quads, twin.surface.triangles).all(axis=1)
+    in_contact = twin.surface.contact[exterior.quads].sum(axis=1) > 2
     return rgb([UNSEEN, SEEN, CONTACT])[np.where(in_contact, 2, seen)]
 
 
-def _oblique(twin: Twin, outside: QuadMesh, toward: Array, up: Array) -> tuple[Image.Image, None]:
+def _oblique(twin: Twin, exterior: QuadMesh, toward: Array, up: Array) -> tuple[Image.Image, None]:
     """The nodes show through the part, and an arrow gives the way that the load acts."""
     right = np.cross(up, toward) / np.linalg.norm(np.cross(up, toward))
     axes = np.array([right, np.cross(toward, right), toward])
-    nodes, structure = outside.nodes @ axes.T, twin.structure
+    nodes, structure = exterior.nodes @ axes.T, twin.structure
     action = structure.force if structure.force.any() else structure.imposed
     acted_on = action.any(axis=1)
     unknowns = structure.equations[acted_on]
     loaded = acted_on | np.isin(structure.equations, unknowns[unknowns >= 0]).any(axis=1)  # a grip moves as one
     arrow, direction = np.empty((0, 3)), axes @ action.sum(axis=0)
     if np.linalg.norm(direction) > 0.1 * np.linalg.norm(action, axis=1).sum():
-        step = direction / np.linalg.norm(direction) * np.ptp(outside.nodes, axis=0).max() / 5
+        step = direction / np.linalg.norm(direction) * np.ptp(exterior.nodes, axis=0).max() / 5
         arrow = nodes[loaded].mean(axis=0) + [0 * step, step]
 
     view = View.around(np.vstack([nodes, arrow]), (0, 1), (1, 1), PANEL[0] - 60, TALLEST)
-    drawing = shaded(nodes[outside.quads], _colours(twin, outside), view, toward=2)
+    drawing = shaded(nodes[exterior.quads], _colours(twin, exterior), view, toward=2)
     pen = _pen(drawing)
     for chosen, colour in (((structure.equations < 0).any(axis=1), HELD), (loaded, LOADED)):
         for x, y in np.unique((SHARPNESS * view.pixels(nodes[chosen])).round(), axis=0).tolist():

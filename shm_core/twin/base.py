@@ -28,6 +28,7 @@ from shm_core.twin.spec import TwinSpec
 from shm_core.twin.surface import Surface
 
 COMPLIANCE = "compliance"  # the name of the variation that a wrong modulus, thickness or load shows in
+COMPLIANCE_ERROR, POISSON_ERROR = 0.03, 0.015  # standard deviations, in a fair test
 
 
 class Twin:
@@ -150,15 +151,15 @@ class Twin:
     def variations(self) -> tuple[Variation, ...]:
         """The ways in which a fair test of a sound part may differ from the twin. The first is the compliance."""
         if self.structure.imposed.any():
-            compliance = Variation(COMPLIANCE, "", 0.03, "offset", self.structure.imposed)
+            compliance = Variation(COMPLIANCE, "", COMPLIANCE_ERROR, "offset", self.structure.imposed)
         else:
-            compliance = Variation(COMPLIANCE, "", 0.03, "softening", np.ones(len(self.part.elements)))
+            compliance = Variation(COMPLIANCE, "", COMPLIANCE_ERROR, "softening", np.ones(len(self.part.elements)))
         return compliance, self._narrowing(), *self._departures()
 
     def _narrowing(self) -> Variation:
         modulus, ratio = self.material.youngs_modulus, self.material.poissons_ratio
         slope = (isotropic(modulus, ratio) - isotropic(modulus, ratio - 1e-4)) / 1e-4
-        return Variation(POISSON, "", 0.015, "elasticity", slope)
+        return Variation(POISSON, "", POISSON_ERROR, "elasticity", slope)
 
     def _departures(self) -> Sequence[Variation]:
         return self.structure.variations
@@ -211,22 +212,28 @@ class Twin:
     def _with_known_cracks(self) -> Response:
         return CrackedResponse(self._with_volumes((), None), self.known_cracks, self.plate_of)
 
+    @cached_property
+    def _plates(self) -> list[Plate]:
+        """Those that `plate_of` has made so far."""
+        return []
+
     def plate_of(self, defect: Defect) -> Plate:
         """The stretch of even wall under a place on the face."""
-        place, plates = np.array(defect.place), vars(self).setdefault("_plates", [])
-        if not (found := next((plate for plate in plates if plate.has(place)), None)):
+        place = np.array(defect.place)
+        if not (found := next((plate for plate in self._plates if plate.has(place)), None)):
             extent = float(np.ptp(self.part.nodes, axis=0).max() / 4)
             frame = self.seat(Defect("rectangle", defect.place, (extent, extent), (0.0, 0.0), defect.normal))
             intact = self._with_volumes((), None)
             found = Plate(
                 self.inspectable, frame, intact, self.material, self.layup, self.knows_its_load, self.sees_bending
             )
-            plates.append(found)
+            self._plates.append(found)
         return found
 
     def crack(self, points: Array, depth: float | None = None) -> Crack:
         """One along points (n, 3) on or over the face: through the wall, or this deep from the back face."""
-        where = self.front.locate(points := np.asarray(points, float))
+        points = np.asarray(points, float)
+        where = self.front.locate(points)
         normals = self.front.normals[where.triangles]
         points = points - where.height[:, None] * normals
         spot = Defect("rectangle", as_triple(points.mean(axis=0)), (0, 0), (0, 0), as_triple(normals[len(points) // 2]))

@@ -23,7 +23,8 @@ def _frame(surface: Surface, defect: Defect, directions: Array) -> tuple[Array, 
     """The place, axes and curvature of the cylinder that fits the face at a defect, or else of its plane."""
     where = surface.locate(np.array([defect.place]))
     own = where.triangles[0]
-    normal, radius = surface.normals[own], max(min(defect.size) / 2, 3 * np.sqrt(2 * surface.areas[own]))
+    normal = surface.normals[own]
+    radius = max(min(defect.size) / 2, 3 * np.sqrt(2 * surface.areas[own]))
     place = defect.place - where.height * normal
     near = np.array([own, *surface.tree.query_ball_point(place, radius)])
     near = near[surface.normals[near] @ normal > SMOOTH]

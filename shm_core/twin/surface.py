@@ -91,7 +91,9 @@ class Surface:
         keys = np.sort(np.vstack([sides, self.part.faces]), axis=1)[:, :3] @ len(self.points) ** np.arange(3)
         label = np.unique(keys, return_inverse=True)[1]
         own, number = label[: len(sides)], np.arange(len(sides))
-        total, shared = np.bincount(own, number).astype(int), np.bincount(own) == 2
+        # Two sides that touch share a label, so each is their numbers' total less the other. `^ 1` gives the opposite.
+        total = np.bincount(own, number).astype(int)
+        shared = np.bincount(own) == 2
         side = total[label[len(sides) :]] ^ 1
         while (inner := shared[own[side]]).any():
             side = np.where(inner, (total[own[side]] - side) ^ 1, side)
@@ -156,7 +158,8 @@ class Surface:
         weights = 1 / 3 + np.einsum("nkij,nkj->nki", self.gradients[near], offset)
         beyond = (-weights / np.linalg.norm(self.gradients, axis=2)[near]).max(axis=2).clip(0)
         heights = np.einsum("nkj,nkj->nk", offset, self.normals[near])
-        rows, best = np.arange(len(points)), (beyond + abs(heights) / 2).argmin(axis=1)
+        rows = np.arange(len(points))
+        best = (beyond + abs(heights) / 2).argmin(axis=1)
         triangles, outside = near[rows, best], beyond[rows, best]
         return Location(triangles, weights[rows, best], heights[rows, best], np.where(outside > 1e-9, outside, 0))
 

@@ -7,7 +7,7 @@ from shm_core.comparison import Comparison
 from shm_core.describing import box_text
 from shm_core.errors import InputError
 from shm_core.io.fe import Solution
-from shm_core.io.fe.skin import values_on_skin
+from shm_core.io.fe.exterior import values_on_exterior
 from shm_core.records import Array
 from shm_core.settings import in_unit
 
@@ -20,13 +20,13 @@ def readings_of(solution: Solution, comparison: Comparison) -> Array:
     twin, mesh = comparison.twin, solution.mesh
     weights = [np.random.default_rng(0).random((1, *shape)) for shape in comparison.shapes]
     needed = np.unique(np.flatnonzero(sum(abs(view.loads(own)) for view, own in zip(comparison.views, weights))) // 3)
-    # Conducted heat comes from inside too. There the solution departs from the twin's as it does on the skin nearby.
+    # Conducted heat comes from inside too. There the solution departs from the twin's as it does on the face nearby.
     on_face = np.unique(twin.surface.triangles)
     inside = np.setdiff1d(needed, on_face) if any(view.observation.passage for view in comparison.views) else needed[:0]
     over = on_face[KDTree(twin.part.nodes[on_face]).query(twin.part.nodes[inside])[1]]
     needed = np.union1d(np.setdiff1d(needed, inside), over)
     points, size = twin.part.nodes[needed], _millimetres(solution, twin.part.nodes)
-    found, gaps = values_on_skin(mesh, solution.displacements, points / size)
+    found, gaps = values_on_exterior(mesh, solution.displacements, points / size)
     # A model that lies on the other side of the face touches it too, with its back.
     inward = twin.surface.normals[twin.surface.locate(points).triangles] * -OFF_FACE * twin.surface.wall
     low, high = size * mesh.nodes.min(axis=0), size * mesh.nodes.max(axis=0)

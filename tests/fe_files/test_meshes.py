@@ -14,7 +14,7 @@ from fe_files.models import ARCHIVE, ASSEMBLY, as_grid, assert_is_valid, counts,
 from shm_core.errors import InputError
 from shm_core.io.fe import mesh as meshes
 from shm_core.io.fe import read_mesh, read_solution, sources
-from shm_core.io.fe.skin import values_on_skin
+from shm_core.io.fe.exterior import values_on_exterior
 from shm_core.io.fe.step import start_gmsh
 
 FORMATS = ["2.2", "2.2-binary", "4.1", "4.1-binary", "newest", "newest-binary"]
@@ -86,7 +86,7 @@ def test_voxels_are_bricks_and_a_surface_is_no_solid(tmp_path):
 def test_a_quadratic_field_is_exact_anywhere_on_the_outside(gmsh_files):
     mesh = read_mesh(gmsh_files / "serendipity-4.1.msh")
     points = np.random.default_rng(0).uniform([-1, 0, 1], [2, 1, 1], (200, 3))
-    found, gaps = values_on_skin(mesh, mesh.nodes**2 + mesh.nodes * mesh.nodes[:, ::-1], points + [0, 0, 0.01])
+    found, gaps = values_on_exterior(mesh, mesh.nodes**2 + mesh.nodes * mesh.nodes[:, ::-1], points + [0, 0, 0.01])
     assert found == pytest.approx(points**2 + points * points[:, ::-1]) and gaps == pytest.approx(0.01)
 
 

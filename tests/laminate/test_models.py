@@ -56,7 +56,7 @@ def test_the_published_cases_are_77_places_in_18_plies():
     cases = [case for [case] in panels.published_cases(twin.laminate, 0)]
     assert len({(case.ply, case.place) for case in cases}) == len(cases) == 1386
     assert {case.ply for case in cases} == set(range(2, 20))
-    assert all(twin.laminate.patch(case).shares.sum() == pytest.approx(64) for case in cases[:200])
+    assert all(twin.laminate.taken_by(case).shares.sum() == pytest.approx(64) for case in cases[:200])
 
 
 @pytest.mark.parametrize(("sensor", "model", "parts"), [("ir", "meshgraphnet", "panels"), ("dic", "gat", "coupons")])

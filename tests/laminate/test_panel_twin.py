@@ -68,7 +68,7 @@ def test_an_unsymmetric_strip_curls_across_its_width_as_lamination_theory_says()
 def by_calculix(folder, twin, insert):
     """The faces' displacements, with one incompatible-mode brick through each ply of each cell."""
     lattice, laminae = twin.laminate.lattice, twin.laminate.layup.laminae
-    z, patch = np.array([laminae[0].z[0], *(lamina.z[1] for lamina in laminae)]), twin.laminate.patch(insert)
+    z, patch = np.array([laminae[0].z[0], *(lamina.z[1] for lamina in laminae)]), twin.laminate.taken_by(insert)
     nodes = bend(lattice.places[:, None], z, 0.0).reshape(-1, 3)
     deck = ["*NODE,NSET=ALL", *(f"{n},{x:.6f},{y:.6f},{h:.6f}" for n, (x, y, h) in enumerate(nodes, 1))]
     e1, e2, g12, g23, nu12, nu23 = (CFRP[key] for key in ("e1", "e2", "g12", "g23", "nu12", "nu23"))

@@ -22,7 +22,7 @@ TALLEST = 240  # pixels of a plan
 OWN_AXES = ("distance from its centre", "distance from its centre", "height")
 
 
-def close_ups(result: Result, outside: QuadMesh, faces: Sequence[Face]) -> list[Markup]:
+def close_ups(result: Result, exterior: QuadMesh, faces: Sequence[Face]) -> list[Markup]:
     """Drawings of each finding that has a depth; with none, the bare section or lay-up."""
     stack = Stack.of(result.part)
     named = {number: one for number, one in enumerate(result.diagnosis.findings, 1) if one.defect.has_depth}
@@ -40,14 +40,14 @@ def close_ups(result: Result, outside: QuadMesh, faces: Sequence[Face]) -> list[
         else:
             solids = [bodies[other] for other, one in named.items() if one.defect.body == "volume"]
             sheet = bodies[number] if finding.defect.body == "sheet" else None
-            figures += _sections_through(finding.defect, name, outside, solids, sheet, findings.faces_z(result.part))
+            figures += _sections_through(finding.defect, name, exterior, solids, sheet, findings.faces_z(result.part))
     if figures:
         return figures
     if stack:
         return [laminates.lay_up(faces[0], result, stack)]
-    low, high = outside.nodes.min(axis=0), outside.nodes.max(axis=0)
+    low, high = exterior.nodes.min(axis=0), exterior.nodes.max(axis=0)
     reach = 1.2 * max((high - low)[:2].min() / 2, (high - low)[2])
-    return _sections("Section", outside, [], None, (low + high) / 2, reach)
+    return _sections("Section", exterior, [], None, (low + high) / 2, reach)
 
 
 def _plan(face: Face, points: Array) -> View:
@@ -94,15 +94,15 @@ def _doubled(grid: Array) -> Array:
 
 
 def _sections_through(
-    defect: Defect, name: str, outside: QuadMesh, solids: Sequence[QuadMesh], sheet: QuadMesh | None, faces_z: bool
+    defect: Defect, name: str, exterior: QuadMesh, solids: Sequence[QuadMesh], sheet: QuadMesh | None, faces_z: bool
 ) -> list[Markup]:
     """Where it comes nearest to the face. They follow x and y if it does, and its own axes otherwise."""
     corners = defect.local(defect.facets().reshape(-1, 3))
     shallowest = np.unique(corners[corners[:, 2] > corners[:, 2].max() - 1e-6, :2].round(6), axis=0).mean(axis=0)
     title, size = f"{name}: section", max(defect.size)
     if faces_z and np.allclose(defect.axes, np.eye(3)) and findings.has_area(defect):
-        reach = 1.2 * max(size, np.ptp(outside.nodes[:, 2]))
-        return _sections(title, outside, solids, sheet, defect.center + [*shallowest, 0], reach)
+        reach = 1.2 * max(size, np.ptp(exterior.nodes[:, 2]))
+        return _sections(title, exterior, solids, sheet, defect.center + [*shallowest, 0], reach)
 
     def turned(body: QuadMesh) -> QuadMesh:
         return replace(body, nodes=(body.nodes - defect.place) @ defect.axes.T)
@@ -110,7 +110,9 @@ def _sections_through(
     centre = np.array([*shallowest, 0])
     reach = 1.2 * max(size, defect.depth[1])
     ways = ("along it", "across it") if defect.size[0] >= defect.size[1] else ("across it", "along it")
-    figures = _sections(title, turned(outside), list(map(turned, solids)), sheet and turned(sheet), centre, reach, ways)
+    figures = _sections(
+        title, turned(exterior), list(map(turned, solids)), sheet and turned(sheet), centre, reach, ways
+    )
     return figures if findings.has_area(defect) else [figures[ways.index("along it")]]
 
 

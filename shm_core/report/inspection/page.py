@@ -29,15 +29,15 @@ NO_WHOLE_PART = "not known: it takes a twin of the whole part, held and loaded a
 
 def inspection_page(result: Result) -> str:
     diagnosis = result.diagnosis
-    outside = QuadMesh.of_mesh(result.part.nodes, result.part.elements)
+    exterior = QuadMesh.of_mesh(result.part.nodes, result.part.elements)
     defects = [finding.defect for finding in diagnosis.findings]
     whole = drawings.WholeMaps(result.part)
-    views = [*close_ups(result, outside, whole.faces), *drawings.from_the_back(result, whole)]
+    views = [*close_ups(result, exterior, whole.faces), *drawings.from_the_back(result, whole)]
     pairs = [gallery(views[start : start + 2]) for start in range(0, len(views), 2)]
     missed = [drawings.detectability_map(whole, coverage, defects) for coverage in diagnosis.coverages]
     sections: dict[str, list[str]] = {
         "": first_screen(result, whole),
-        "Views": [turntable(result, outside), *pairs],
+        "Views": [turntable(result, exterior), *pairs],
         "Evidence": evidence_blocks(result, whole),
         "What could have been missed": [drawings.HATCHING, *(block for blocks in missed for block in blocks)],
         "Stress and stiffness": _consequences(result),

@@ -12,11 +12,11 @@ from shm_core.report.geometry import QuadMesh
 from shm_core.report.pages import render
 
 
-def turntable(result: Result, outside: QuadMesh) -> Markup:
+def turntable(result: Result, exterior: QuadMesh) -> Markup:
     scene = {
-        "low": outside.nodes.min(axis=0).tolist(),
-        "high": outside.nodes.max(axis=0).tolist(),
-        "part": _body(outside),
+        "low": exterior.nodes.min(axis=0).tolist(),
+        "high": exterior.nodes.max(axis=0).tolist(),
+        "part": _body(exterior),
         "findings": [_finding(finding, result.part) for finding in result.diagnosis.findings],
     }
     return render("turntable.html", scene=scene, titles=list(map(findings.title, result.diagnosis.findings)))
@@ -37,12 +37,12 @@ def _finding(finding: Finding, part: Part) -> dict[str, Any]:
     }
 
 
-def _body(outside: QuadMesh) -> dict[str, list[dict[str, Any]]]:
+def _body(exterior: QuadMesh) -> dict[str, list[dict[str, Any]]]:
     def listed(normal: Array, loops: list[Array]) -> dict[str, list]:
         return {"normal": normal.round(3).tolist(), "loops": [loop.round(3).tolist() for loop in loops]}
 
-    ends, normals = (values.round(3).tolist() for values in outside.creases())
+    ends, normals = (values.round(3).tolist() for values in exterior.creases())
     return {
-        "facets": [listed(normal, loops) for normal, loops in outside.facets()],
+        "facets": [listed(normal, loops) for normal, loops in exterior.facets()],
         "creases": [{"normal": normal, "loops": [edge]} for edge, normal in zip(ends, normals)],
     }

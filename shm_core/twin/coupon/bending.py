@@ -30,10 +30,14 @@ def build(shape: Beam, spec: TwinSpec, load: Load) -> Structure:
     none = np.zeros(part.nodes.shape)
     if load.force:
         equations = grid.number_equations(held, pressed)
-        force, imposed, typical = -load.force * pressed / pressed.sum(), none, load.force
+        force = -load.force * pressed / pressed.sum()
+        imposed = none
+        typical = load.force
     else:
-        equations, force, imposed = grid.number_equations(held | pressed), none, -load.amount * pressed
-        typical = 48 * spec.solid.youngs_modulus * _second_moment(shape) * load.amount / span**3
+        equations = grid.number_equations(held | pressed)
+        force = none
+        imposed = -load.amount * pressed
+        typical = 48 * spec.solid.youngs_modulus * _second_moment(shape) * load.amount / span**3  # F = 48·E·I·δ/L³
     rims = grid.rim_zones(part.nodes[part.elements].mean(axis=1)[:, :2], shape.holes, size)
     variations = (
         *(v for name in seats for v in _seat_variations(part, shape, name, gaps[name], lines[name], typical)),

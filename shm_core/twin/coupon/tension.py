@@ -21,9 +21,8 @@ def build(shape: Plate | Dogbone, spec: TwinSpec, load: Load) -> Structure:
     y = part.nodes[:, 1]
     gripped = abs(y) > shape.free_length / 2 - 1e-6
     equations, force, imposed = grid.pull(gripped, y > 0, load)
-    strain = load.amount / (
-        shape.width * shape.thickness * spec.solid.youngs_modulus if load.force else shape.free_length
-    )
+    per_strain = shape.width * shape.thickness * spec.solid.youngs_modulus if load.force else shape.free_length
+    strain = load.amount / per_strain
     rims = grid.rim_zones(part.nodes[part.elements].mean(axis=1)[:, :2], shape.holes, size)
     variations = (
         *_grip_variations(part, shape, gripped, abs(strain)),

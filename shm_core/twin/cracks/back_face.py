@@ -67,11 +67,13 @@ class BackFace:
         distances = crack.length * (points + 1) / 2
         first, last = np.array([-step, crack.length + step]) - np.multiply(crack.mouths, [-step, step])
         stops, gap = np.linspace(first, last, int(np.clip((last - first) / step, 2, 30)) + 2, retstep=True)
-        spread = (1 - abs(distances - stops[:, None]) / gap).clip(0)
+
+        def hats(at: Array) -> Array:
+            return (1 - abs(at - stops[:, None]) / gap).clip(0)
+
+        spread = hats(distances)
         ahead, behind = ((distances + side * gap / 2).clip(first, last) for side in (1, -1))
-        slope = np.subtract(*((1 - abs(own - stops[:, None]) / gap).clip(0) for own in (ahead, behind))) / (
-            ahead - behind
-        )
+        slope = (hats(ahead) - hats(behind)) / (ahead - behind)
         lengthwise = elasticity[0, 0, 1, 1] * np.tensordot(slope, at_levels, 1)[..., None] * [*cut.along, 0]
         upward = elasticity[2, 2, 1, 1] * np.tensordot(spread, rising, 1)[..., None] * [0, 0, 1]
         crosswise = elasticity[1, 1, 1, 1] * np.tensordot(spread, at_levels, 1)[..., None] * [*cut.across, 0] / step
@@ -95,19 +97,17 @@ class BackFace:
         near, found = beyond < 2, np.zeros((len(places), len(mixtures), 3))
         own = self._ligament.crease(local[near], mixtures, blur, strain) * (2 - beyond[near]).clip(0, 1)[:, None, None]
         (a, b), (c, d) = axes
-        turn = (
-            [[a * a, b * b, 2 * a * b], [c * c, d * d, 2 * c * d], [a * c, b * d, a * d + b * c]]
-            if strain
-            else [[a, b, 0], [c, d, 0], [0, 0, 1]]
-        )
+        if strain:
+            turn = [[a * a, b * b, 2 * a * b], [c * c, d * d, 2 * c * d], [a * c, b * d, a * d + b * c]]
+        else:
+            turn = [[a, b, 0], [c, d, 0], [0, 0, 1]]
         found[near] = own @ turn
         return found
 
     def gaping(self) -> tuple[Array, Array]:
         """Its mean opening (1, modes), and which modes cannot act once that is shut."""
-        return ligament.rows(self._along(np.linspace(0, 1, 12)))[1].sum(axis=(0, 1))[None], np.ones(
-            len(self.mixing), bool
-        )
+        openings = ligament.rows(self._along(np.linspace(0, 1, 12)))[1]
+        return openings.sum(axis=(0, 1))[None], np.ones(len(self.mixing), bool)
 
     def front(self) -> list[FrontPoint]:
         crack = self._line.crack

@@ -126,7 +126,9 @@ class Cut:
             fields.strain[:, block, :3] = _real_sum(slopes[:, :count], amounts * action.strains)
 
     def _bend(self, places: Array, fields: Fields) -> None:
-        action, block, orders = self.bending, self.blocks[2], np.arange(1, self.counts[2] + 1)
+        action = self.bending
+        block = self.blocks[2]
+        orders = np.arange(1, self.counts[2] + 1)
         integrals, values, slopes, curls = np.zeros((4, len(places), len(orders), 2), complex)
         for index, root in enumerate(action.roots):
             [(omega, radical, speed)] = _preimages(self.chord @ [1, root], places @ [1, root])
@@ -136,7 +138,8 @@ class Cut:
             values[..., index] = powers[:, :-1]
             slopes[..., index] = slope = -powers[:, :-1] * orders / (radical * speed)
             curls[..., index] = -slope * (orders + (radical + omega[:, None]) / radical) / (radical * speed)
-        amounts, moments = 0.5j * action.amounts(self.across)[:, None], action.strains @ action.stiffness
+        amounts = 0.5j * action.amounts(self.across)[:, None]
+        moments = action.strains @ action.stiffness
         shears = moments[:, [0, 2]] + action.roots[:, None] * moments[:, [2, 1]]  # Q = ∇·M
         fields.motion[:, block, 2:3] = _real_sum(integrals, amounts)
         fields.motion[:, block, 3:] = _real_sum(values, amounts * action.motions)
@@ -147,9 +150,8 @@ class Cut:
 def _real_sum(functions: Array, factors: Array) -> Array:
     """The real part of (p, n, roots) times (roots, c)."""
     pairs = np.stack([factors.real, -factors.imag], axis=1).reshape(4, -1)
-    return (np.ascontiguousarray(functions).view(float).reshape(-1, 4) @ pairs).reshape(
-        *functions.shape[:2], pairs.shape[1]
-    )
+    parts = np.ascontiguousarray(functions).view(float).reshape(-1, 4)
+    return (parts @ pairs).reshape(*functions.shape[:2], pairs.shape[1])
 
 
 def _powers(omega: Array, count: int) -> Array:

@@ -30,7 +30,8 @@ def openings(along: Array, up: Array) -> Array:
 def rows(along: Array, count: int = 12) -> tuple[Array, Array]:
     """Gauss points η (n, count) from the back face to the front at each ξ, and the modes' weighted openings there."""
     points, weights = np.polynomial.legendre.leggauss(count)
-    angles, top = np.pi / 4 * (points + 1), np.sqrt((1 - along**2).clip(0))[:, None]
+    angles = np.pi / 4 * (points + 1)
+    top = np.sqrt((1 - along**2).clip(0))[:, None]
     up = top * np.sin(angles)
     return up, (np.pi / 4 * weights * top * np.cos(angles))[..., None] * openings(along[:, None], up)
 
@@ -45,7 +46,8 @@ def _transforms(mirrored: bool) -> tuple[Array, Array, Array, Array]:
     measure = np.outer(*[np.pi / 4 * weights * half] * 2) * half[:, None]
     weighted = measure[..., None] * openings(along, up[:, None])
     points, weights = np.polynomial.legendre.leggauss(WAVES)
-    waves, steps = FINEST * (points + 1) ** 2 / 4, FINEST * (points + 1) / 2 * weights
+    waves = FINEST * (points + 1) ** 2 / 4
+    steps = FINEST * (points + 1) / 2 * weights
     even, odd = (2 * np.einsum("kuv,uvm->kum", f(waves[:, None, None] * along), weighted) for f in (np.cos, np.sin))
     return waves, steps, up, even if mirrored else np.where(POWERS[:, 0] % 2, odd, even)
 
@@ -55,10 +57,13 @@ class Ligament:
 
     def __init__(self, half_length: float, depth: float, wall: float, material: Material, mirrored: bool) -> None:
         self._half_length, self._depth, self._wall, self._mirrored = half_length, depth, wall, mirrored
-        self._ratio, self._modulus = material.poissons_ratio, material.youngs_modulus / (1 - material.poissons_ratio**2)
+        self._ratio = material.poissons_ratio
+        self._modulus = material.youngs_modulus / (1 - material.poissons_ratio**2)
         waves, steps, up, transforms = _transforms(mirrored)
         orders = np.arange(max(int(FINEST * wall / (np.pi * depth)), 8))
-        self._kx, self._steps, self._kz = waves / half_length, steps / half_length, np.pi * orders / wall
+        self._kx = waves / half_length
+        self._steps = steps / half_length
+        self._kz = np.pi * orders / wall
         self._per_order = np.where(orders, 2, 1) / wall
         cosines = self._per_order[:, None] * np.cos(np.outer(self._kz, depth * up))
         self._terms = half_length * depth * cosines @ transforms  # (kx, kz, modes)
@@ -75,7 +80,8 @@ class Ligament:
         """For each of those: the face's deflection (kx, ky) and its stress along the wave, under a unit pull."""
         q = np.hypot(self._kx[:, None], ky)
         qt = np.minimum(q * self._wall, 50)
-        plus, minus = np.sinh(qt) + qt, np.where(qt < 0.01, qt**3 / 6, np.sinh(qt) - qt)
+        plus = np.sinh(qt) + qt
+        minus = np.where(qt < 0.01, qt**3 / 6, np.sinh(qt) - qt)
         scale = 4 / (self._modulus * q)
         return [
             (scale * np.sinh(qt / 2) ** 2 / plus, minus / plus),
@@ -106,7 +112,8 @@ class Ligament:
         That is u, v and w along and across the crack, or the three strains, at places (p, 2) from its middle.
         """
         points, weights = np.polynomial.legendre.leggauss(CROSS_WAVES)
-        ky, steps = SHARPEST / blur * (points + 1) / 2, SHARPEST / blur * weights / 2
+        ky = SHARPEST / blur * (points + 1) / 2
+        steps = SHARPEST / blur * weights / 2
         kx, ratio = self._kx[:, None], self._ratio
         squared = kx[..., None] ** 2 + ky[:, None] ** 2 + self._kz**2
         # u = −∇Φ along each axis, and w itself.
@@ -119,7 +126,10 @@ class Ligament:
         window = (1 - np.exp(-((blur * ky) ** 2) / 2)) * np.exp(-2 * (np.hypot(kx, ky) * blur / SHARPEST) ** 6)
         spectra = spectra * (window * np.outer(self._steps, steps) / np.pi**2)[..., None]
         along, across, normal = spectra @ (mixtures * np.where(self._odd, -1j, 1)).T
-        kx, ky_, even, odd = kx[..., None], ky[:, None], np.cos(places[:, 1:] * ky), np.sin(places[:, 1:] * ky)
+        kx = kx[..., None]
+        ky_ = ky[:, None]
+        even = np.cos(places[:, 1:] * ky)
+        odd = np.sin(places[:, 1:] * ky)
         if strain:
             parts = (kx**2 * along, even), (ky_**2 * across, even), (1j * kx * ky_ * (along + across), odd)
         else:

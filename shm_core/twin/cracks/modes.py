@@ -152,7 +152,8 @@ class Modes:
     def sampled(self, sampling: Sampling, amplitudes: Array) -> Array:
         """The readings (j, m·c) of what is finer than the elements, for some mixtures (j, k) of the modes."""
         inside, places, heights, axes = self.plate.located(sampling.points)
-        strain, values = sampling.of == "strain", np.zeros((len(places), len(amplitudes), 3))
+        strain = sampling.of == "strain"
+        values = np.zeros((len(places), len(amplitudes), 3))
         if self._exact.any():
             mixtures = amplitudes @ (self._exact[:, None] * self._mixing)
             values += self._over_strips(places, heights, mixtures, sampling.spacing, strain)
@@ -178,7 +179,8 @@ class Modes:
             places[near] += (0.25 - abs(offsets[near]) / 2) * side
             others[near] = places[near] - side / 2
         split = shares < 1
-        places, heights = np.vstack([places, others[split]]), np.append(heights, heights[split])
+        places = np.vstack([places, others[split]])
+        heights = np.append(heights, heights[split])
         fields = Fields(*(mixtures @ own for own in vars(self._fields(places)).values()))
         if strain:
             values = fields.strain[..., :3] + heights[:, None, None] * fields.strain[..., 3:]

@@ -21,7 +21,8 @@ def trimmed(plate: Plate, crack: Crack) -> Crack:
     """Its longest stretch in the material. An end that reaches an edge is a mouth; a mouth is carried on to one."""
     path = plate.plan(crack.to_space(np.array(crack.path)))
     reach = np.where(crack.mouths, 3 * plate.element_size + crack.length / 2, LIGAMENT * plate.element_size)
-    line, own = _lengthened(path, reach), _lengthened(np.array(crack.path), reach)
+    line = _lengthened(path, reach)
+    own = _lengthened(np.array(crack.path), reach)
     distances = np.append(0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum())
     own_ends = np.array([reach[0], distances[-1] - reach[1]])
     stops = np.concatenate([[0], plate.crossings(line)[0], distances[-1:]])
@@ -73,7 +74,8 @@ class Line:
             offset = 4 * share * (1 - share) * (sag + twist * (2 * share - 1))
             curve = np.pad(straight, ((0, 2), (0, 0))) + np.outer(offset.coef, across)
         opening, sliding, hinging = np.add(MODES, np.multiply(MOUTH_MODES, sum(crack.mouths))).tolist()
-        hinging *= plate.sees_bending  # or a hinge could take any share of the opening at the face
+        if not plate.sees_bending:  # a hinge could then take any share of the opening at the face
+            hinging = 0
         counts = (opening, opening if curved else sliding, hinging) if crack.is_through else (opening, 0, 0)
         cut = Cut(plate.section.stretching, plate.section.bending, curve, straight, counts)
         return cls(crack, cut, ((np.array([0, 1]) - share.coef[0]) / share.coef[1]).clip(-1, 1))

@@ -32,7 +32,8 @@ class Section:
             sides = wall * ((np.arange(SUBLAYERS)[:, None] + [0, 1]) / SUBLAYERS - 0.5)
             tensors = np.tile(material.elasticity, (SUBLAYERS, 1, 1, 1, 1))
         self.wall, self.material = float(np.ptp(sides)), material
-        self.heights, self.weights = (sides[:, :1] + np.diff(sides) * GAUSS).ravel(), np.diff(sides).repeat(2) / 2
+        self.heights = (sides[:, :1] + np.diff(sides) * GAUSS).ravel()
+        self.weights = np.diff(sides).repeat(2) / 2
         self.stiffnesses = np.array([plane_stress(tensor) for tensor in tensors]).repeat(2, axis=0)
         self.stretching = Action.stretching(np.tensordot(self.weights, self.stiffnesses, 1))
         self.bending = Action.bending(np.tensordot(self.weights * self.heights**2, self.stiffnesses, 1))
@@ -93,6 +94,7 @@ class Plate:
         return distances[order], edge[order], shares[order]
 
     def holds(self, place: Array) -> bool:
+        """Whether a place in plan is in the material: a ray from it, along no edge, then crosses an odd number."""
         return bool(len(self.crossings(np.array([place, place + [1e6, 123456.7]]))[0]) % 2)
 
     def locate(self, points: Array) -> tuple[Array, Array, Array, Array]:
@@ -121,7 +123,8 @@ class Plate:
 
     @cached_property
     def elements(self) -> Array:
-        centres, reach = self._intact.mechanics.hexahedra.centres, 2 * self.section.wall + 4 * self.element_size
+        centres = self._intact.mechanics.hexahedra.centres
+        reach = 2 * self.section.wall + 4 * self.element_size
         near = np.flatnonzero(np.isfinite(self._own.tree.query(centres, distance_upper_bound=reach)[0]))
         on_face = self._own.locate(centres[near]).outside < 0.05 * self.element_size
         return near[self.locate(centres[near])[0] & on_face]
@@ -172,7 +175,9 @@ class Plate:
 
 def normal_tensors(normals: Array) -> Array:
     """(…, 2, 3): from a tensor's xx, yy and xy to its product with each normal (…, 2)."""
-    x, y, zero = normals[..., 0], normals[..., 1], np.zeros(normals.shape[:-1])
+    x = normals[..., 0]
+    y = normals[..., 1]
+    zero = np.zeros(normals.shape[:-1])
     return np.stack([x, zero, y, zero, y, x], axis=-1).reshape(*zero.shape, 2, 3)
 
 

@@ -61,13 +61,10 @@ class CrackedResponse(Response):
     """Stresses are those of its nodal displacements, so they mean nothing in the elements that a crack parts."""
 
     def __init__(self, uncracked: Response, cracks: Sequence[Crack], plate_of: Callable[[Crack], Plate]) -> None:
-        self._uncracked, self.mechanics, self.voids, self.volumes = (
-            uncracked,
-            uncracked.mechanics,
-            uncracked.voids,
-            uncracked.volumes,
-        )
-        self.cracks, self._plates = tuple(cracks), [plate_of(crack) for crack in cracks]
+        self._uncracked, self.mechanics = uncracked, uncracked.mechanics
+        self.voids, self.volumes = uncracked.voids, uncracked.volumes
+        self.cracks = tuple(cracks)
+        self._plates = [plate_of(crack) for crack in cracks]
         self._system = system = _System(cracks, self._plates)
         self._echoes = uncracked.solve(system.forces)
         self._fields = self._echoes if system.sources is system.forces else uncracked.solve(system.sources)
@@ -106,7 +103,8 @@ class CrackedResponse(Response):
         """
         each = [(shape.slices(), rows) for shape, rows in self._shapes.values()]
         hinges = np.concatenate([np.arange(rows.stop - len(own), rows.stop) for own, rows in each])
-        slices, added = linalg.block_diag(*(own for own, _ in each)), np.zeros_like(stiffness)
+        slices = linalg.block_diag(*(own for own, _ in each))
+        added = np.zeros_like(stiffness)
         if len(hinges):
             least, among = slices @ stiffness @ slices.T, np.ix_(hinges, hinges)
             with _parting():
@@ -190,11 +188,9 @@ class CrackedResponse(Response):
     def stiffness(self) -> float:
         uncracked, amplitudes = self._uncracked, self.amplitudes(self._uncracked.displacement)
         released = amplitudes @ (self._system.work(uncracked.displacement) + self._system.turning_work)
-        return (
-            uncracked.stiffness - released
-            if self.mechanics.structure.imposed.any()
-            else 1 / (1 / uncracked.stiffness + released)
-        )
+        if self.mechanics.structure.imposed.any():
+            return uncracked.stiffness - released
+        return 1 / (1 / uncracked.stiffness + released)
 
 
 def _inverse(stiffness: Array, free: Array) -> Array:

@@ -51,9 +51,11 @@ class Through:
         line, section, points = self._line, self._plate.section, []
         for end in (end for end in (0, 1) if not line.crack.mouths[end]):
             t = np.array(line.ends[end])
-            onward, straight = line.cut.at(t, 1) * (2 * end - 1), line.cut.chord[1] * (2 * end - 1)
+            onward = line.cut.at(t, 1) * (2 * end - 1)
+            straight = line.cut.chord[1] * (2 * end - 1)
             places = np.array([line.cut.at(t) + AHEAD * onward, line.cut.chord[0] + straight * (1 + AHEAD)])
-            strain, scale = line.cut.fields(places).strain, np.sqrt(2 * np.pi * AHEAD * np.linalg.norm(onward))
+            strain = line.cut.fields(places).strain
+            scale = np.sqrt(2 * np.pi * AHEAD * np.linalg.norm(onward))
             along = onward / np.linalg.norm(onward)
             across = along[::-1] * [-1, 1]
             tractions = strain[0, :, :3] @ section.stretching.stiffness @ normal_tensors(across).T / section.wall

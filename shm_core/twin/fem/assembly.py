@@ -9,7 +9,9 @@ from shm_core.twin.fem.hexahedra import Integrals
 
 class Assembler:
     def __init__(self, elements: Array, count: int) -> None:
-        self.elements, self.count, self._pairs = elements, count, elements.shape[1] ** 2
+        self.elements = elements
+        self.count = count
+        self._pairs = elements.shape[1] ** 2
         pairs = (self.elements[:, :, None] * self.count + self.elements[:, None]).ravel()
         order = np.argsort(pairs)
         starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))

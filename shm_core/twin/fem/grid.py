@@ -90,7 +90,8 @@ def extrude(
     )
     number: Array = np.arange(nodes.size // 3).reshape(nodes.shape[:3])
     if len(y) > len(x):
-        nodes, number = nodes.swapaxes(0, 1), number.reshape(len(y), len(x), -1).swapaxes(0, 1)
+        nodes = nodes.swapaxes(0, 1)
+        number = number.reshape(len(y), len(x), -1).swapaxes(0, 1)
     i, j, k = np.nonzero(solid)
     corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
     elements = np.stack([number[i + a, j + b, k + c] for c in (0, 1) for a, b in corners], axis=1)
@@ -104,7 +105,9 @@ def cut_holes(plane: Array, x: Array, y: Array, holes: Sequence[Cutout], blocks:
     A notch is a hole whose block has its middle on the grid's edge.
     """
     solid = np.ones((len(x) - 1, len(y) - 1), bool)
-    shift, free, pinned = np.zeros_like(plane), np.zeros(plane.shape[:2], bool), np.zeros(plane.shape[:2], bool)
+    shift = np.zeros_like(plane)
+    free = np.zeros(plane.shape[:2], bool)
+    pinned = np.zeros(plane.shape[:2], bool)
     stays = np.ones(plane.shape, bool)  # along which axes each point may not move
     stays[1:-1, 1:-1] = False
     for hole, block in zip(holes, blocks):
@@ -170,7 +173,8 @@ def number_equations(held: Array, *groups: Array) -> Array:
 
 def pull(gripped: Array, upper: Array, load: Load) -> tuple[Array, Array, Array]:
     """The equations, forces and imposed displacements (n, 3) of `gripped` nodes, whose `upper` ones move along y."""
-    pulled, held = np.outer(gripped & upper, [False, True, False]), np.outer(gripped, [True] * 3)
+    pulled = np.outer(gripped & upper, [False, True, False])
+    held = np.outer(gripped, [True] * 3)
     if load.force:
         return number_equations(held & ~pulled, pulled), load.force * pulled / pulled.sum(), np.zeros(held.shape)
     return number_equations(held), np.zeros(held.shape), load.amount * pulled

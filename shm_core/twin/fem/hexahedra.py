@@ -152,13 +152,15 @@ class Hexahedra:
         _, mean, volumes, full = self._uncondensed(elements[first], weights[first])
         condensed = full[:, :24, :24] - full[:, :24, 24:] @ np.linalg.solve(full[:, 24:, 24:], full[:, 24:, :24])
         stiffness = np.ascontiguousarray(condensed.reshape(-1, 8, 3, 8, 3).transpose(0, 1, 3, 2, 4))
-        integrals, lying = Integrals(row, stiffness, mean, volumes), self._lying(elements)
+        integrals = Integrals(row, stiffness, mean, volumes)
+        lying = self._lying(elements)
         return integrals if lying is None else integrals.turned(lying)
 
     def _uncondensed(self, elements: Array, weights: Array) -> tuple[Array, Array, Array, Array]:
         """The gradients (e, 27, 11, 3), the corners' mean ones (e, 8, 3), the volumes and the stiffness (e, 33, 33)."""
         form = self._form[elements]
-        measure, gradients = weights * self._determinants[form], self._gradients[form].reshape(-1, 27, 33)
+        measure = weights * self._determinants[form]
+        gradients = self._gradients[form].reshape(-1, 27, 33)
         volumes = measure.sum(axis=1)
         mean = (measure[:, None] @ gradients) / volumes[:, None, None]
         gradients[:, :, 24:] -= mean[:, :, 24:]  # so that a uniform stress does no work on the bubbles
@@ -167,9 +169,9 @@ class Hexahedra:
 
     def _lying(self, elements: Array) -> Array | None:
         """(e, 3, 3): the rotation from the axes along which each is integrated, to how it lies now."""
-        turns = [
-            own[elements] for own in (self.turns, None if self._frames is None else self._frames.mT) if own is not None
-        ]
+        turns = [] if self.turns is None else [self.turns[elements]]
+        if self._frames is not None:
+            turns.append(self._frames.mT[elements])
         return reduce(np.matmul, turns) if turns else None
 
     def point_forces(self, elements: Array, voids: Sequence[Defect], moved: Array) -> Array:
@@ -198,7 +200,7 @@ class Hexahedra:
 
     def shapes(self, elements: Array, natural: Array) -> tuple[Array, Array]:
         """At a point (n, 3) of each element, from −1 to 1: its shape functions (n, k) and their slopes (n, 3, k)."""
-        return ((1 + natural[:, None] * CORNERS) / 2).prod(axis=2), _natural_gradients(natural)[:, :8].mT
+        return _shapes(natural), _natural_gradients(natural)[:, :8].mT
 
     def interpolation(self, points: Array, among: Array) -> sparse.csr_array:
         """(n, nodes): the shape functions at points (n, 3), in whichever of some elements is nearest to each."""
@@ -226,10 +228,8 @@ class Hexahedra:
         """For some `elements` at a time: their rows, and at q points the k nodal functions (q, k), their gradients
         (e, q, k, 3) as drawn, and the solid volumes (e, q). `weights` are from `solid_weights`."""
         form = self._form[elements]
-        gradients, measure = (
-            self._gradients[form, :, :8],
-            (WHOLE if weights is None else weights) * self._determinants[form],
-        )
+        gradients = self._gradients[form, :, :8]
+        measure = (WHOLE if weights is None else weights) * self._determinants[form]
         if self._frames is not None:
             gradients = gradients @ self._frames[elements, None]
         yield np.arange(len(elements)), _shapes(_lattice(_GAUSS)), gradients, measure
@@ -263,7 +263,8 @@ class Hexahedra:
     def between(self, old: Defect, new: Defect) -> Array:
         """The elements that two much alike voids may cut differently."""
         near = self.nearby(new)
-        before, after = self.rough_shares(old, near), self.rough_shares(new, near)
+        before = self.rough_shares(old, near)
+        after = self.rough_shares(new, near)
         return near[(before != after) | (after == 0.5)]
 
     def touched(self, voids: Sequence[Defect]) -> Array:

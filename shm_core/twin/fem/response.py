@@ -82,6 +82,7 @@ class Mechanics:
         """What finite strain adds to the elements' linear nodal forces (e, 8, 3), taken at their centres."""
         if not self.stress_stiffening:
             return np.zeros_like(corners)
+        # With H = ∇u, Green's strain gives S = C:(H + HᵀH/2), and the force comes from (I + H)·S less its linear part.
         transposed = gradients.transpose(0, 2, 1) @ corners
         second_order = self.stress(transposed @ transposed.transpose(0, 2, 1) / 2)
         extra = second_order + (self.stress(transposed) + second_order) @ transposed
@@ -146,11 +147,9 @@ class Response:
     def _assemble(self, integrals: Integrals) -> None:
         self._integrals, self._stiffness = integrals, self.mechanics.assembler.stiffness(integrals)
         self._gradients, self.volumes = integrals.gradients[integrals.row], integrals.volumes[integrals.row]
-        assembler, slack, springs = (
-            self.mechanics.assembler,
-            self.mechanics.hexahedra.slack,
-            self.mechanics.structure.springs,
-        )
+        assembler = self.mechanics.assembler
+        slack = self.mechanics.hexahedra.slack
+        springs = self.mechanics.structure.springs
         self._slack_forces: Array | float = 0.0 if slack is None else assembler.to_nodes(integrals.forces(slack))
         if springs is not None:
             self._stiffness.data[assembler.rows == assembler.columns] += springs
@@ -312,7 +311,8 @@ class Response:
         hexahedra = self.mechanics.hexahedra
         pairs = [next((pair for pair in zip(*move) if pair[0] != pair[1]), ()) for move in moves]
         each = [hexahedra.between(*pair) if pair else np.zeros(0, int) for pair in pairs]
-        near, forces = np.unique(np.concatenate(each)), np.zeros((len(moves), *self.displacement.shape))
+        near = np.unique(np.concatenate(each))
+        forces = np.zeros((len(moves), *self.displacement.shape))
         if not len(near):
             return forces
         held = hexahedra.point_forces(near, self.voids, self._gather(self.displacement, near))

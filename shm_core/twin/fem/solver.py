@@ -46,11 +46,9 @@ class SparseSystem:
     """For any numbering of the unknowns."""
 
     def __init__(self, taken: Array, row: Array, column: Array) -> None:
-        self._taken, self._places, self.size = (
-            taken,
-            (row.astype(np.int32), column.astype(np.int32)),
-            int(row.max()) + 1,
-        )
+        self._taken = taken
+        self._places = (row.astype(np.int32), column.astype(np.int32))
+        self.size = int(row.max()) + 1
         self._ordering: Any = None
 
     @cached_property
@@ -130,15 +128,15 @@ class BandedSystem:
         self._taken, self._places = taken, column * self.width + row
         self.bytes = (8.0 * self.size * (self.width + 1),) * 2
 
-    def factor(self, blocks: Array) -> "Factor":
+    def factor(self, blocks: Array) -> "BandedFactor":
         band = np.bincount(self._places, blocks.ravel()[self._taken], self.size * (self.width + 1))
         lower, failed = lapack.dpbtrf(band.reshape(self.size, -1).T, lower=1, overwrite_ab=1)
         if failed:
             raise Unstable
-        return Factor(lower)
+        return BandedFactor(lower)
 
 
-class Factor:
+class BandedFactor:
     def __init__(self, lower: Array) -> None:
         self._band = lower
 

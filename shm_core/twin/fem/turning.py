@@ -25,9 +25,9 @@ class TurningResponse(Response):
         response.mechanics, response.voids = mechanics, ()
         response._assemble(mechanics.hexahedra.whole)
         response._refactorise(displacement)
-        response.displacement = (
-            response._equilibrium(displacement, 1.0) if mechanics.structure.force.any() else displacement
-        )
+        if mechanics.structure.force.any():
+            displacement = response._equilibrium(displacement, 1.0)
+        response.displacement = displacement
         return response
 
     @property
@@ -52,7 +52,8 @@ class TurningResponse(Response):
         return super()._equilibrium(displacement, share)
 
     def _refactorise(self, displacement: Array) -> None:
-        spins, stress_volumes = self._spins(displacement), self._stress_volumes(displacement)
+        spins = self._spins(displacement)
+        stress_volumes = self._stress_volumes(displacement)
         if self.mechanics.stress_stiffening and abs(spins).max() > LEAST_TURN:
             turns = Rotation.from_rotvec(spins).as_matrix()
             self.mechanics.hexahedra.turn(turns)

@@ -33,6 +33,7 @@ class Unknowns:
 def _check(needed: float, free: float, nodes: int, is_least: bool) -> None:
     if needed > SLIGHT and needed + BESIDES > free:
         likely = needed * (LIKELY if is_least else 1)
+        # The need goes with one over the elements' size squared. A tenth is added, and it is rounded up.
         coarser = math.ceil(11 * math.sqrt(likely / max(free - BESIDES, SLIGHT))) / 10
         raise memory.TooLarge(
             f"with {nodes:,} nodes the twin needs {'well over' if is_least else 'about'} "

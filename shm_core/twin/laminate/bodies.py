@@ -76,7 +76,8 @@ def nests_of(shell: Shell, defects: Sequence[Defect]) -> list[Nest]:
     """Those that share a centre and a shape are solved as one."""
     nests: list[Nest] = []
     for defect in sorted(defects, key=lambda own: -np.prod(own.size)):
-        (center, outline), (low, high) = outline_of(shell, defect), span_of(shell, defect)
+        center, outline = outline_of(shell, defect)
+        low, high = span_of(shell, defect)
         skin = next(section for section in shell.layup.sections if low in section)
         spans = bands(low, high, max(BANDS * (high - low) // len(skin), 1)) or [(low, high)]
         for index, nest in enumerate(nests):

@@ -93,7 +93,8 @@ class LayeredHexahedra(Hexahedra):
             self.whole.gradients[plain],
             self.whole.volumes[plain],
         )
-        by_zone, of_elements = np.array([self.turned(own, lattice) for own in means]), np.tile(zones, len(forms))
+        by_zone = np.array([self.turned(own, lattice) for own in means])
+        of_elements = np.tile(zones, len(forms))
         self.elasticity = by_zone[of_elements, np.arange(len(of_elements))]
 
     @staticmethod

@@ -18,7 +18,8 @@ _TABULATED = np.linspace(1e-6, RADII[-1], 6000)
 def _disc() -> tuple[Array, Array]:
     """Points (q, 2) and their areas. They crowd towards the rim, where a slope may be as steep as 1/√(1 − r²)."""
     roots, weights = np.polynomial.legendre.leggauss(14)
-    arcs, angles = np.pi / 4 * (roots + 1), np.linspace(0, 2 * np.pi, 32, endpoint=False)
+    arcs = np.pi / 4 * (roots + 1)
+    angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
     points = np.sin(arcs)[:, None, None] * np.column_stack([np.cos(angles), np.sin(angles)])
     areas = np.pi / 4 * weights * np.sin(arcs) * np.cos(arcs) * angles[1]
     return points.reshape(-1, 2), areas.repeat(len(angles))

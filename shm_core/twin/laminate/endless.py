@@ -4,6 +4,7 @@ Damage acts on it through *channels*: fields a(x, y) that each add a strain (S�
 If the plies above an interface slide by δ, they gain the strain of δ. A softened ply gains a strain of its own.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -67,17 +68,19 @@ class Endless:
 
     def __init__(self, layup: Layup, waves: Array) -> None:
         elements = _elements(layup)
-        degree = min(-(-USUAL_UNKNOWNS // len(elements)), HIGHEST_DEGREE)
+        degree = min(math.ceil(USUAL_UNKNOWNS / len(elements)), HIGHEST_DEGREE)
         values, slopes, weights = _basis(degree)
         size, width = 3 * (degree * len(elements) + 1), 3 * (degree + 1)
         self._heights = np.diff(layup.planes)
         self._voigt = np.array([in_voigt(lamina.elasticity) for lamina in layup.laminae])
         self._plane_nodes = degree * np.searchsorted([own for own, _ in elements], range(len(layup.laminae) + 1))
         self._works = np.zeros((3, size, len(layup.laminae), 6))  # of a lamina's stress, on each unknown
-        band, (rows, columns) = np.zeros((3, 3, width, size)), np.tril_indices(width)
+        band = np.zeros((3, 3, width, size))
+        rows, columns = np.tril_indices(width)
         for number, (index, height) in enumerate(elements):
             strains = np.einsum("aqn,asi->aqsni", [slopes / height, values, values], SLOPES).reshape(3, -1, 6, width)
-            weighted, start = strains * (height * weights)[:, None, None], 3 * degree * number
+            weighted = strains * (height * weights)[:, None, None]
+            start = 3 * degree * number
             blocks = np.einsum("aqsi,bqsj->abij", weighted, self._voigt[index] @ strains)
             band[:, :, rows - columns, start + columns] += blocks[:, :, rows, columns]
             self._works[:, start : start + width, index] += weighted.sum(axis=1).mT

@@ -25,7 +25,7 @@ def _phases(start: int, stop: int) -> Array:
 
 
 def to_waves(fields: Array) -> Array:
-    """Values (c, i, j) on a patch of nodes, counted from its corner, to (c, waves)."""
+    """Values (c, i, j) on a block of nodes, counted from its corner, to (c, waves)."""
     across, along = (_phases(0, count).conj() for count in fields.shape[1:])
     return (across.T @ fields @ along[:, : len(_ALONG)]).reshape(len(fields), -1)
 

@@ -26,7 +26,7 @@ MARGIN = 10  # cells, within which the local part of the response dies out
 
 
 @dataclass(frozen=True)
-class Patch:
+class TakenCells:
     """The cells that an insert takes all or part of."""
 
     ply: int
@@ -46,7 +46,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class _Solution:
-    corner: Array  # of the patch, on the lattice
+    corner: Array  # of the taken cells, on the lattice
     nodes: Array  # (n, 2) from that corner
     unknowns: Array  # (cells, 24)
     before: Array  # (cells, 24): the ply's displacements without the insert
@@ -91,51 +91,57 @@ class Inserts:
         table = np.frombuffer(pattern).reshape(-1, 3)
         corners = (table[:, None, :2].astype(int) + CORNERS) @ [MAX_SIDE + 1, 1]
         keys, corners = np.unique(corners, return_inverse=True)
-        nodes, size = np.column_stack(np.divmod(keys, MAX_SIDE + 1)), 6 * len(keys)
+        nodes = np.column_stack(np.divmod(keys, MAX_SIDE + 1))
+        size = 6 * len(keys)
         unknowns = (6 * corners[:, None, :, None] + np.arange(6).reshape(2, 1, 3)).reshape(-1, 24)
         entries = table[:, 2, None, None] * self.change(ply, material)[0]
         places = size * unknowns[:, :, None] + unknowns[:, None]
         system = np.bincount(places.ravel(), entries.ravel(), size**2).reshape(size, size)
-        flexibility, band = self._fine.flexibility(self.layup.plies[ply], nodes), int(np.ptp(unknowns, axis=1).max())
+        flexibility = self._fine.flexibility(self.layup.plies[ply], nodes)
+        band = int(np.ptp(unknowns, axis=1).max())
         for start in range(0, size, 48):  # ΔK is banded, and dense products are far quicker than sparse ones
-            rows, columns = slice(start, start + 48), slice(max(start - band, 0), start + 48 + band)
+            rows = slice(start, start + 48)
+            columns = slice(max(start - band, 0), start + 48 + band)
             system[rows] = system[rows, columns] @ flexibility[columns]
         system.flat[:: size + 1] += 1
         return nodes, unknowns, linalg.lu_factor(system.T, overwrite_a=True, check_finite=False)
 
-    def _solve(self, patch: Patch, background: Array) -> "_Solution":
+    def _solve(self, taken: TakenCells, background: Array) -> _Solution:
         lattice = self.lattice
-        corner = lattice.cells[patch.cells].min(axis=0)
-        cells = lattice.cells[patch.cells] - corner
+        corner = lattice.cells[taken.cells].min(axis=0)
+        cells = lattice.cells[taken.cells] - corner
         if cells.max() >= MAX_SIDE or len(cells) > MAX_CELLS:
             raise Unstable("the insert is too large for the twin's cells; raise [analysis] element_size")
-        added, shapes = self.change(patch.ply, patch.material)
+        added, shapes = self.change(taken.ply, taken.material)
         # An insert's equations do not depend on its place, and a fit tries the same ones many times.
-        key = (patch.ply, patch.material, np.column_stack([cells, patch.shares.round(6)]).tobytes())
+        key = (taken.ply, taken.material, np.column_stack([cells, taken.shares.round(6)]).tobytes())
         self._systems[key] = self._systems.pop(key) if key in self._systems else self._factorise(*key)
         nodes, unknowns, factor = self._systems[key]
         if len(self._systems) > KEPT_SYSTEMS:
             del self._systems[next(iter(self._systems))]
-        own = self._as_if_square(background, patch.cells, self.layup.section_of(patch.ply)) @ shapes.T
-        intact = np.bincount(unknowns.ravel(), (-patch.shares[:, None] * own @ added).ravel())
+        own = self._as_if_square(background, taken.cells, self.layup.section_of(taken.ply)) @ shapes.T
+        intact = np.bincount(unknowns.ravel(), (-taken.shares[:, None] * own @ added).ravel())
         return _Solution(corner, nodes, unknowns, own, linalg.lu_solve(factor, intact, trans=1, check_finite=False))
 
-    def endless(self, patch: Patch, background: Array, middle: Array) -> Array:
+    def endless(self, taken: TakenCells, background: Array, middle: Array) -> Array:
         """The endless panel's response (columns, levels, 3), over one period about the node `middle`."""
-        solved, low = self._solve(patch, background), middle - green.PERIOD // 2
-        waves = self._fine.spread(self.layup.plies[patch.ply], solved.gridded(solved.forces))
+        solved, low = self._solve(taken, background), middle - green.PERIOD // 2
+        waves = self._fine.spread(self.layup.plies[taken.ply], solved.gridded(solved.forces))
         return self._placed(green.to_nodes(waves, low - solved.corner, low - solved.corner + green.PERIOD), low)
 
-    def effect(self, patch: Patch, background: Array) -> Effect:
+    def effect(self, taken: TakenCells, background: Array) -> Effect:
         """Where the panel would otherwise have the `background` displacements (columns, levels, 3)."""
-        solved, (added, shapes) = self._solve(patch, background), self.change(patch.ply, patch.material)
-        moved = self._fine.flexibility(self.layup.plies[patch.ply], solved.nodes) @ solved.forces
-        on_skin = -patch.shares[:, None] * (solved.before + moved[solved.unknowns]) @ added @ shapes
+        solved = self._solve(taken, background)
+        added, shapes = self.change(taken.ply, taken.material)
+        moved = self._fine.flexibility(self.layup.plies[taken.ply], solved.nodes) @ solved.forces
+        on_skin = -taken.shares[:, None] * (solved.before + moved[solved.unknowns]) @ added @ shapes
         on_ply = solved.gridded(solved.forces)
         on_twin = solved.gridded(np.bincount(solved.unknowns.ravel(), on_skin.ravel()))
-        corner, section, extent = solved.corner, self.layup.section_of(patch.ply), np.array(on_ply.shape[1:])
+        corner = solved.corner
+        section = self.layup.section_of(taken.ply)
+        extent = np.array(on_ply.shape[1:])
         endless = self._coarse.spread(section, on_twin)
-        detail = self._fine.spread(self.layup.plies[patch.ply], on_ply) - endless
+        detail = self._fine.spread(self.layup.plies[taken.ply], on_ply) - endless
         low = (extent - green.PERIOD) // 2
         padded = np.pad(on_twin, ((3 * section, len(endless) - 3 * section - 6), (0, 0), (0, 0)))
         return Effect(
@@ -154,10 +160,11 @@ class Inserts:
         return (own + (self._square - relative) @ gradient).reshape(-1, 4, 2, 3).swapaxes(1, 2).reshape(-1, 24)
 
     def _placed(self, fields: Array, corner: Array) -> Array:
-        """Values (3·levels, i, j) on a patch of the lattice, on the twin's columns."""
+        """Values (3·levels, i, j) on a block of the lattice, on the twin's columns."""
         lattice, column = self.lattice, self.lattice.column
         i, j = (start + np.arange(count) for start, count in zip(corner, fields.shape[1:]))
-        inside_i, inside_j = (i >= 0) & (i < len(lattice.arcs)), (j >= 0) & (j < len(lattice.ys))
+        inside_i = (i >= 0) & (i < len(lattice.arcs))
+        inside_j = (j >= 0) & (j < len(lattice.ys))
         placed = np.zeros((len(lattice.places) + 1, len(fields)))  # the last row takes what falls in a hole
         placed[column[np.ix_(i[inside_i], j[inside_j])]] = np.moveaxis(fields[:, inside_i][:, :, inside_j], 0, -1)
         return placed[:-1].reshape(len(lattice.places), -1, 3)

@@ -42,7 +42,8 @@ class Lattice:
             raise ShmError(f"the twin would need over {MAX_CELLS:,} cells on its face; raise [analysis] element_size")
         if any(min(hole.size) < 2.5 * size for hole in shape.holes):
             raise ShmError(f"a hole is too small for cells of {size:g} mm; lower [analysis] element_size")
-        self.arcs, self.ys = _lines(shape.width, size), _lines(shape.length, size)
+        self.arcs = _lines(shape.width, size)
+        self.ys = _lines(shape.length, size)
         for side in (-1, 1):
             self.ys[abs(self.ys - side * shape.free_length / 2).argmin()] = side * shape.free_length / 2
         self.plane = np.stack(np.meshgrid(self.arcs, self.ys, indexing="ij"), axis=-1)

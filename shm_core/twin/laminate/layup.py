@@ -26,7 +26,8 @@ class Lamina:
     @property
     def axes(self) -> Array:
         """The material's axes as rows, along the panel's hoop, length and normal."""
-        sine, cosine = np.sin(np.radians(self.angle)), np.cos(np.radians(self.angle))
+        sine = np.sin(np.radians(self.angle))
+        cosine = np.cos(np.radians(self.angle))
         return np.array([[-sine, cosine, 0], [-cosine, -sine, 0], [0, 0, 1]])
 
     @property
@@ -136,7 +137,8 @@ class Layup:
     @property
     def under_unit_moment(self) -> Array:
         """(levels · 3,): the strains of a wall that is free to curl, where a moment per length stretches +z along y."""
-        middles, heights = (self.planes[1:] + self.planes[:-1]) / 2, np.diff(self.planes)
+        middles = (self.planes[1:] + self.planes[:-1]) / 2
+        heights = np.diff(self.planes)
         powers = np.array([[heights, heights * middles], [heights * middles, heights * middles**2 + heights**3 / 12]])
         stiffness = np.einsum("abn,nij->aibj", powers, self.plane_stiffnesses).reshape(6, 6)
         strain, curvature = np.linalg.solve(stiffness, np.eye(6)[4]).reshape(2, 3)

@@ -107,7 +107,9 @@ class Stiffness:
         rays = (1 - turn) * table[:, column] + turn * table[:, column + 1]
         numbers = _KNOTS[:, None] * np.hypot(x, y)
         row, rise = np.divmod(np.interp(np.log(numbers), np.log(self._numbers), range(NUMBERS)), 1)
-        row, rise, ray = row.astype(int), rise[..., None, None], np.arange(len(_ANGLES))
+        row = row.astype(int)
+        rise = rise[..., None, None]
+        ray = np.arange(len(_ANGLES))
         found = (1 - rise) * rays[row, ray] + rise * rays[np.minimum(row + 1, NUMBERS - 1), ray]
         # Beyond the table a split lies in an endless solid, whose stiffness goes with the wave number.
         scales = (np.hypot(x, y) * np.sqrt(np.minimum(self._numbers[-1] / numbers, 1)))[..., None] ** slides

@@ -17,7 +17,7 @@ from shm_core.twin.fem.turning import TurningResponse
 from shm_core.twin.fem.unknowns import PER_PAIR_OF_PANEL, Unknowns
 from shm_core.twin.laminate import green, supports
 from shm_core.twin.laminate.elements import LayeredHexahedra, mean_elasticities, stacks
-from shm_core.twin.laminate.inserts import MAX_CELLS, MAX_SIDE, Inserts, Patch
+from shm_core.twin.laminate.inserts import MAX_CELLS, MAX_SIDE, Inserts, TakenCells
 from shm_core.twin.laminate.lattice import CORNERS, Lattice, usual_size
 from shm_core.twin.laminate.layup import Layup
 from shm_core.twin.laminate.shell import Shell
@@ -117,14 +117,14 @@ class Laminate:
         shrunk = 1 + self.lattice.curvature * self.face_of(defect.ply or 0)[0]
         return unroll(np.array(defect.place), self.lattice.curvature), np.divide(defect.size, [shrunk, 1])
 
-    def patch(self, defect: Defect) -> Patch:
+    def taken_by(self, defect: Defect) -> TakenCells:
         assert defect.ply and defect.material
         (center, size), lattice = self.unrolled(defect), self.lattice
         near = np.flatnonzero((abs(lattice.centres - center) < size / 2 + lattice.sides).all(axis=1) & size.all())
         flat = Defect(defect.outline, (center[0], center[1], 0), (size[0], size[1]), (-1, 1))
         points, sides = (np.pad(some[near], ((0, 0), (0, 1))) for some in (lattice.centres, lattice.sides))
         shares = flat.occupancy(points, sides + [0, 0, 1])
-        return Patch(defect.ply, defect.material, near[shares > LEAST_SHARE], shares[shares > LEAST_SHARE])
+        return TakenCells(defect.ply, defect.material, near[shares > LEAST_SHARE], shares[shares > LEAST_SHARE])
 
     def local(self, displacements: Array) -> Array:
         """(…, nodes, 3) to (…, columns, levels, 3), along the hoop, the axis and the normal."""
@@ -145,7 +145,8 @@ class Laminate:
         """(cells, columns): to each cell's slope along the arc, its slope along y, and its mean."""
         lattice, across = self.lattice, (CORNERS - 0.5).T
         slopes = np.linalg.solve(across @ lattice.footprints, np.broadcast_to(across, (len(lattice.cells), 2, 4)))
-        columns, starts = lattice.cell_columns.ravel(), 4 * np.arange(len(slopes) + 1)
+        columns = lattice.cell_columns.ravel()
+        starts = 4 * np.arange(len(slopes) + 1)
         weights = (slopes[:, 0].ravel(), slopes[:, 1].ravel(), np.full(len(columns), 0.25))
         return [sparse.csr_array((own, columns, starts)) for own in weights]
 
@@ -156,11 +157,11 @@ class Laminate:
         """
         intact = self.background
         states = np.broadcast_to(intact if backgrounds is None else intact + backgrounds, (len(each), *intact.shape))
-        patches = [self.patch(defect) for defect in each]
+        each_taken = [self.taken_by(defect) for defect in each]
         pieces = np.zeros((3, len(each), *intact.shape))
-        for index, (patch, state) in enumerate(zip(patches, states)):
-            if len(patch.cells):
-                effect = self.inserts.effect(patch, self.local(state))
+        for index, (taken, state) in enumerate(zip(each_taken, states)):
+            if len(taken.cells):
+                effect = self.inserts.effect(taken, self.local(state))
                 local = np.array([effect.forces, effect.detail, effect.endless])
                 pieces[:, index] = (local @ self.lattice.frames).reshape(3, -1, 3)
         forces, detail, endless = pieces
@@ -171,9 +172,9 @@ class Laminate:
         """Like `signals`, for inserts near the lattice's node `middle`, on an endless panel and so with no solve."""
         state = self.local(self.background + background)
         sketches = np.zeros((len(each), *state.shape))
-        for sketch, patch in zip(sketches, map(self.patch, each)):
-            if len(patch.cells):
-                np.matmul(self.inserts.endless(patch, state, middle), self.lattice.frames, out=sketch)
+        for sketch, taken in zip(sketches, map(self.taken_by, each)):
+            if len(taken.cells):
+                np.matmul(self.inserts.endless(taken, state, middle), self.lattice.frames, out=sketch)
         return sketches.reshape(len(each), -1, 3)
 
     def together(self, defects: Sequence[Defect]) -> Array:

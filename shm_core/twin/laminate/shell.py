@@ -161,9 +161,8 @@ class Shell:
     def plan(self, points: Array) -> Array:
         """The places (…, 2) of points (…, 3) on either face."""
         cell, side = np.divmod(self._trees[1].query(points)[1], 2)
-        return self.centres[cell] + np.einsum(
-            "...ij,...j", self._drawn[0][cell, :2], points - self._middles[cell, side]
-        )
+        offsets = points - self._middles[cell, side]
+        return self.centres[cell] + np.einsum("...ij,...j", self._drawn[0][cell, :2], offsets)
 
     def on_face(self, plan: Array, back: bool = False) -> tuple[Array, Array]:
         """The point of a face at a place (2,), and the plan's axes and the outer face's normal there."""

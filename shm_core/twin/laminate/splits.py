@@ -122,7 +122,9 @@ class Splits:
         """Waves (n, c, 1) about a centre in plan, as values (p, c) at places (p, 2) of the lattice."""
         middle = (center - self.shell.origin) / self.shell.size
         fades = ((REACH - abs(places - middle)) / FADE).clip(0, 1).prod(axis=1)
-        near, node, values = fades > 0, middle.round().astype(int), np.zeros((len(places), waves.shape[1]))
+        near = fades > 0
+        node = middle.round().astype(int)
+        values = np.zeros((len(places), waves.shape[1]))
         if near.any():
             offsets = places[near] - node
             low, high = offsets.min(axis=0), offsets.max(axis=0) + 1
@@ -148,9 +150,8 @@ class Splits:
         """The strains that it adds to the state of others; and to its own, as an echo from the twin's edges."""
         spectra = self._spectra(nest, state)
         strains = self.shell.strains(self._solved([nest], [spectra]))[0]
-        return strains, strains - self._placed(
-            self._transfer(nest.spans).strains @ spectra, nest.center, self.shell.cells
-        )
+        endless = self._placed(self._transfer(nest.spans).strains @ spectra, nest.center, self.shell.cells)
+        return strains, strains - endless
 
     @property
     def takes(self) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from shm_core.records import Array, Part
+from shm_core.records.quads import area_vectors
 from shm_core.twin.fem import grid
 from shm_core.twin.fem.structure import Structure, Variation
 from shm_core.twin.laminate.lattice import Lattice
@@ -48,7 +49,8 @@ def build(shape: Panel, lattice: Lattice, layup: Layup, load: Load, modulus: flo
 def _held_and_loaded(part: Part, gripped: Array, load: Load) -> tuple[Array, Array, Array]:
     upper = part.nodes[:, 1] > 0
     if load.moment or load.shear:
-        equations, imposed = grid.number_equations(np.outer(gripped & ~upper, [True] * 3)), np.zeros(part.nodes.shape)
+        equations = grid.number_equations(np.outer(gripped & ~upper, [True] * 3))
+        imposed = np.zeros(part.nodes.shape)
         resultants = [0, load.force or 0, -(load.shear or 0), -(load.moment or 0), 0, 0]
         force = np.tensordot(resultants, grid.unit_loads(part.nodes, gripped & upper), 1)
     else:  # with only a pressure, both grips stay where they are
@@ -56,8 +58,7 @@ def _held_and_loaded(part: Part, gripped: Array, load: Load) -> tuple[Array, Arr
         equations, force, imposed = grid.pull(gripped, upper, pulled)
     if load.pressure:
         inner = part.faces[-part.back :]
-        diagonals = part.nodes[inner[:, 2:]] - part.nodes[inner[:, :2]]
-        np.add.at(force, inner, -load.pressure * np.cross(diagonals[:, 0], diagonals[:, 1])[:, None] / 8)
+        np.add.at(force, inner, -load.pressure * area_vectors(part.nodes[inner])[:, None] / 4)
     return equations, force, imposed
 
 
@@ -72,7 +73,9 @@ def _typical_stretch(shape: Panel, layup: Layup, load: Load, modulus: float) -> 
 
 
 def _rigid_motions(nodes: Array, moving: Array, shape: Panel) -> list[tuple[str, str, float, Array]]:
-    arms, (x, y, z), depth = nodes - nodes[moving].mean(axis=0), np.eye(3), float(np.ptp(nodes[:, 2]))
+    arms = nodes - nodes[moving].mean(axis=0)
+    x, y, z = np.eye(3)
+    depth = float(np.ptp(nodes[:, 2]))
     return [
         ("shift along x", "mm", max(2, shape.free_length / (3 * shape.width)), x),
         ("shift along z", "mm", shape.free_length / (3 * depth), z),

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from shm_core.records import Array
+from shm_core.records.quads import area_vectors
 from shm_core.twin.fem.hexahedra import inverted
 from shm_core.twin.mesh.cells import Cells
 from shm_core.twin.mesh.elements import CUT_RULE, apply
@@ -19,18 +20,18 @@ def rounded(cells: Cells, first_new: int) -> Cells:
     """Move the midside nodes from `first_new` on out to the smooth surface that passes through the corners."""
     rings = cells.rings(np.flatnonzero(cells.facing == OUTER))
     corners = cells.nodes[rings[:, ::2]]
-    normals = _unit(np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1]))
+    normals = _unit(area_vectors(corners))
     side, slot = np.nonzero(rings[:, ::2] != np.roll(rings[:, ::2], -1, axis=1))
-    ends, middles = np.array([rings[side, 2 * slot], rings[side, (2 * slot + 2) % 8]]), rings[side, 2 * slot + 1]
+    ends = np.array([rings[side, 2 * slot], rings[side, (2 * slot + 2) % 8]])
+    middles = rings[side, 2 * slot + 1]
     chords = cells.nodes[ends[1]] - cells.nodes[ends[0]]
     start, end = (_unit(_around(at, ends[0], normals[side], _corner_angles(side, chords))) for at in ends)
     leans = np.array([-(start * chords).sum(axis=1), (end * chords).sum(axis=1)])
     # An edge is curved only if the surface bends the same way at both its ends, so a flat beside a fillet stays flat.
     sags = np.sign(leans).mean(axis=0).astype(int) * np.minimum(abs(leans).mean(axis=0), 2 * abs(leans).min(axis=0)) / 4
     shifts, order = np.zeros(cells.nodes.shape), abs(sags).argsort()
-    shifts[middles[order]] = (sags[:, None] * _unit(start + end))[
-        order
-    ]  # at a crease, the more curved side has its way
+    # At a crease, the more curved side comes last and has its way.
+    shifts[middles[order]] = (sags[:, None] * _unit(start + end))[order]
     shifts[:first_new] = 0
     while (folded := _folded(cells, shifts)).any():
         shifts[cells.elements[folded]] /= 2
@@ -50,7 +51,8 @@ def _corner_angles(side: Array, chords: Array) -> Array:
 
 def _around(nodes: Array, starts: Array, normals: Array, angles: Array) -> Array:
     """For each edge: the normals of the sides at one of its `nodes`, summed where no crease parts them from its own."""
-    shape, rows = (len(nodes), max(nodes.max(), starts.max()) + 1), np.arange(len(nodes))
+    shape = (len(nodes), max(nodes.max(), starts.max()) + 1)
+    rows = np.arange(len(nodes))
     own, others = (sparse.csr_array((np.ones(len(rows)), (rows, at)), shape) for at in (nodes, starts))
     pairs = (own @ others.T).tocoo()
     pairs.data = angles[pairs.col] * ((normals[pairs.row] * normals[pairs.col]).sum(axis=1) > CREASE)

@@ -13,8 +13,8 @@ from shm_core.twin.coupon.tension import GRIP_SHIFT, GRIP_TILTS
 from shm_core.twin.fem import grid
 from shm_core.twin.fem.response import Response
 from shm_core.twin.fem.structure import Variation
+from shm_core.twin.mesh.exterior import Exterior
 from shm_core.twin.mesh.fixture import Fixture, Grip, Pull
-from shm_core.twin.mesh.skin import Skin
 
 SIDE_FORCE = 0.03  # of the load
 LOAD_ERROR = 0.03  # of one load, beside the others
@@ -30,7 +30,7 @@ MOST_MIXTURES = 16
 LEAST_EFFECT = 0.01  # of the face's strain over one wall: a mixture that moves the face less is left out
 
 
-def departures(fixture: Fixture, intact: Response, face: Skin) -> Iterator[Variation]:
+def departures(fixture: Fixture, intact: Response, face: Exterior) -> Iterator[Variation]:
     if fixture.is_driven:
         force = abs(intact.stiffness / fixture.load.amount)
     else:  # a pressure that is in balance puts none on the supports
@@ -57,7 +57,7 @@ def _misplaced_grips(fixture: Fixture) -> Iterator[Variation]:
     nodes = fixture.cells.nodes
     # With all else free to move, the first support's own motion is that of the whole part.
     firm = fixture.loose_motion(fixture.grips[:1], np.ones(len(nodes), bool)) is None
-    for grip in fixture.grips[firm:]:
+    for grip in fixture.grips[1:] if firm else fixture.grips:
         motions = grid.rigid_motions(nodes, nodes[grip.nodes].mean(axis=0)) * grip.nodes[:, None]
         for axis, name in enumerate("xyz"):
             is_compliance = fixture.is_driven and abs(fixture.pulls[0].direction[axis]) >= 0.7
@@ -131,7 +131,7 @@ def _smooth_shapes(points: Array) -> Array:
     return (vectors[:, leading] / np.sqrt(variances[leading])).T @ kernel(points)
 
 
-def _reaching(variations: list[Variation], intact: Response, face: Skin) -> list[Variation]:
+def _reaching(variations: list[Variation], intact: Response, face: Exterior) -> list[Variation]:
     """The few mixtures that move the free face. The rest die out in the contact zone, as Saint-Venant says."""
     if not variations:
         return []

@@ -35,7 +35,8 @@ class QuadraticElements(Hexahedra):
         self.whole = self.integrate(np.arange(len(self.corners)))
 
     def shapes(self, elements: Array, natural: Array) -> tuple[Array, Array]:
-        values, slopes = np.zeros(self.elements[elements].shape), np.zeros((len(elements), 3, self.elements.shape[1]))
+        values = np.zeros(self.elements[elements].shape)
+        slopes = np.zeros((len(elements), 3, self.elements.shape[1]))
         for kind, shape in enumerate(self.cells.shapes):
             own = self.cells.kinds[elements] == kind
             values[own, : shape.slots], slopes[own, :, : shape.slots] = shape_functions(shape, (natural[own] + 1) / 2)
@@ -44,8 +45,10 @@ class QuadraticElements(Hexahedra):
     def batches(self, elements: Array, rule_of: Rules, positions: Array) -> Iterator[tuple[Array, Rule, Array]]:
         """Some at a time, of one shape: their rows in `elements`, their rule, and their nodes' `positions`."""
         for kind, shape in enumerate(self.cells.shapes):
-            rows, rule = np.flatnonzero(self.cells.kinds[elements] == kind), rule_of(shape)
-            for start in range(0, len(rows), size := CHUNK // len(rule.weights)):
+            rows = np.flatnonzero(self.cells.kinds[elements] == kind)
+            rule = rule_of(shape)
+            size = CHUNK // len(rule.weights)
+            for start in range(0, len(rows), size):
                 some = rows[start : start + size]
                 yield some, rule, positions[elements[some], : shape.slots]
 
@@ -53,7 +56,8 @@ class QuadraticElements(Hexahedra):
         """For each batch: its rows, the shape functions' gradients (e, q, k, 3), and the points' volumes (e, q)."""
         for rows, rule, nodes in self.batches(elements, rule_of, self.corners):
             inverses, determinants = inverted(apply(rule.slopes, nodes))
-            if len(folded := np.flatnonzero((determinants * rule.weights < 0).any(axis=1) | ~determinants.all(axis=1))):
+            folded = np.flatnonzero((determinants * rule.weights < 0).any(axis=1) | ~determinants.all(axis=1))
+            if len(folded):
                 place = ", ".join(f"{value:z.4g}" for value in nodes[folded[0]].mean(axis=0))
                 raise ShmError(f"the element at ({place}) mm is flat or inverted; mesh the part more finely there")
             if self.turns is not None:
@@ -99,7 +103,8 @@ class QuadraticElements(Hexahedra):
         """The elements that a void touches, and the share (e, q) that it takes of each Gauss point's cell."""
         near, flat = self.nearby(void), self._flattened(void)
         rough = self.rough_shares(void, near)
-        lost, partly = rough[:, None].repeat(CUT_ORDER**3, axis=1), np.flatnonzero((rough > 0) & (rough < 1))
+        lost = rough[:, None].repeat(CUT_ORDER**3, axis=1)
+        partly = np.flatnonzero((rough > 0) & (rough < 1))
         for rows, rule, nodes in self.batches(near[partly], CUT_RULE, self.corners):
             cells = apply(rule.cells, void.local(nodes))
             sides = np.sqrt(cells[:, :, 1] ** 2 + cells[:, :, 2] ** 2 + cells[:, :, 3] ** 2)

@@ -14,8 +14,8 @@ from shm_core.twin.fem import grid
 from shm_core.twin.fem.structure import Structure
 from shm_core.twin.load import Load
 from shm_core.twin.mesh.cells import Cells
-from shm_core.twin.mesh.skin import Skin
-from shm_core.twin.spec.mesh import Loading, Mesh, Region
+from shm_core.twin.mesh.exterior import Exterior
+from shm_core.twin.spec.mesh import Loading, Mesh, Selection
 
 BOX_TOLERANCE = 1e-5  # of the part's size: files round their coordinates
 MOST_NAMES = 12  # of sets, in a message
@@ -25,19 +25,19 @@ def _spelt(point: Array) -> str:
     return "(" + ", ".join(f"{value:z.4g}" for value in point) + ")"
 
 
-def nodes_of(region: Region, name: str, nodes: Array, sets: Mapping[str, Array]) -> Array:
+def nodes_of(selection: Selection, name: str, nodes: Array, sets: Mapping[str, Array]) -> Array:
     """(n,) bool. `sets` are of that form too."""
-    chosen = np.full(len(nodes), not region.set)
-    for wanted in region.set:
+    chosen = np.full(len(nodes), not selection.set)
+    for wanted in selection.set:
         found = [wanted] if wanted in sets else [own for own in sets if own.casefold() == wanted.casefold()]
         if not found:
-            names = ", ".join(list(sets)[:MOST_NAMES]) + ", …" * (len(sets) > MOST_NAMES)
+            names = ", ".join(list(sets)[:MOST_NAMES]) + (", …" if len(sets) > MOST_NAMES else "")
             raise ShmError(f"{name}: the mesh has no set '{wanted}'; " + (f"it has {names}" if sets else "use a box"))
         if not sets[found[0]].any():
             raise ShmError(f"{name}: the set '{wanted}' holds no node of a solid element")
         chosen |= sets[found[0]]
-    if region.box:
-        low, high = np.sort(region.box, axis=0) + BOX_TOLERANCE * np.ptp(nodes, axis=0).max() * np.array([[-1], [1]])
+    if selection.box:
+        low, high = np.sort(selection.box, axis=0) + BOX_TOLERANCE * np.ptp(nodes, axis=0).max() * np.array([[-1], [1]])
         boxed = chosen & ((nodes >= low) & (nodes <= high)).all(axis=1)
         if not boxed.any():
             raise ShmError(
@@ -71,10 +71,10 @@ class Pull:
 
 class Fixture:
     def __init__(
-        self, shape: Mesh, load: Load, cells: Cells, skin: Skin, select: Callable[[Region, str], Array]
+        self, shape: Mesh, load: Load, cells: Cells, exterior: Exterior, select: Callable[[Selection, str], Array]
     ) -> None:
         self.cells, self.load = cells, load
-        self._skin, self._select = skin, select
+        self._exterior, self._select = exterior, select
         self.is_driven = bool(load.displacement and not load.force)
         self.supports = [
             Grip(f"support {n}", select(own, f"support {n}"), np.eye(3)[["xyz".index(axis) for axis in own.hold]])
@@ -90,14 +90,14 @@ class Fixture:
         ]
         self._check_held(self.grips if self.is_driven else self.supports)
         diagonal = float(np.linalg.norm(np.ptp(cells.nodes, axis=0)))
-        self.reach = shape.contact or min(1.01 * skin.wall, 0.1 * diagonal)
+        self.reach = shape.contact or min(1.01 * exterior.wall, 0.1 * diagonal)
         self.structure = self._structure(shape)
 
     def _pull(self, name: str, loading: Loading) -> Pull:
         nodes = self._select(loading, name.removeprefix("the "))
         direction = np.array(loading.direction) / np.linalg.norm(loading.direction)
-        sides = self._skin.inside(nodes)
-        areas = self._skin.only(sides).nodal_areas() if sides.any() else nodes
+        sides = self._exterior.inside(nodes)
+        areas = self._exterior.only(sides).nodal_areas() if sides.any() else nodes
         share = loading.share or 1.0
         forces = np.outer(share * areas / areas.sum(), direction)
         return Pull(name, nodes, direction, share, forces, loading.together or self.is_driven)
@@ -119,36 +119,37 @@ class Fixture:
                 tied.append(np.outer(pull.nodes, np.arange(3) == axis))
             force += (self.load.force or 0) * pull.forces
         if self.load.pressure and shape.pressure:
-            sides = self._skin.inside(self._select(shape.pressure, "pressure"))
+            sides = self._exterior.inside(self._select(shape.pressure, "pressure"))
             if not sides.any():
                 raise ShmError("pressure: it holds no whole outer side of an element")
-            force -= self.load.pressure * self._skin.only(sides).nodal_normals()
+            force -= self.load.pressure * self._exterior.only(sides).nodal_normals()
         if self.is_driven:
             equations = grid.number_equations(held | tied[0])
             imposed = np.outer(self.load.amount * self.pulls[0].nodes, self.pulls[0].direction)
         else:
             equations = grid.number_equations(held, *tied)
         # With the spread of force fitted, only half the reach is lost; but a point load spoils a whole element.
-        untrusted = shape.contact or float(np.clip(self._skin.element_size, self.reach / 2, self.reach))
+        untrusted = shape.contact or float(np.clip(self._exterior.element_size, self.reach / 2, self.reach))
         touched = np.any([own.nodes for own in self.supports] + [own.nodes for own in self.pulls], axis=0)
         contact = self.near(touched, untrusted)
         turned = None if (frames == np.eye(3)).all() else frames
-        return Structure(self._skin.part, equations, force, imposed, contact, (), turned)
+        return Structure(self._exterior.part, equations, force, imposed, contact, (), turned)
 
     def near(self, chosen: Array, reach: float | None = None) -> Array:
         nodes = self.cells.nodes
         return KDTree(nodes[chosen]).query(nodes, distance_upper_bound=reach or self.reach)[0] < np.inf
 
-    def bearing(self, chosen: Array) -> Skin:
+    def bearing(self, chosen: Array) -> Exterior:
         """Where a pin or a jaw may really bear: on the sides of these nodes, and on those that continue them nearby."""
-        own = self._skin.inside(chosen)
-        start = own if own.any() else chosen[self._skin.rings].max(axis=1)
-        return self._skin.joining(start, self._skin.inside(self.near(chosen)))
+        own = self._exterior.inside(chosen)
+        start = own if own.any() else chosen[self._exterior.rings].max(axis=1)
+        return self._exterior.joining(start, self._exterior.inside(self.near(chosen)))
 
     def loose_motion(self, grips: list[Grip], body: Array) -> str | None:
         """A rigid motion of the nodes in `body` (n,) bool that the grips do not stop, in words."""
         nodes = self.cells.nodes
-        centre, size = nodes[body].mean(axis=0), np.ptp(nodes[body], axis=0).max()
+        centre = nodes[body].mean(axis=0)
+        size = np.ptp(nodes[body], axis=0).max()
         stops = [grid.rigid_motions(nodes[g.nodes & body] / size, centre / size) @ g.directions.T for g in grips]
         stopped = np.hstack([stop.reshape(6, stop[0].size) for stop in stops])
         for count, verb in ((3, "slide along"), (6, "turn about")):

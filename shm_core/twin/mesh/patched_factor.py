@@ -39,7 +39,8 @@ class PatchedFactor:
             found += amounts @ ways
             left -= amounts @ forces
             if count:
-                gains, energies = (amounts**2).sum(axis=1), np.einsum("kn,kn->k", found, loads)
+                gains = (amounts**2).sum(axis=1)
+                energies = np.einsum("kn,kn->k", found, loads)
                 unsettled = unsettled[gains[unsettled] > SETTLED * energies[unsettled]]
             if not len(unsettled):
                 return found

@@ -52,7 +52,8 @@ class MeshResponse(TurningResponse):
         """An element may be as thick as the wall, so the pieces are the cells of its Gauss points."""
         own, moved = self._elements, self._gather(self.displacement)[elements]
         count = len(WHOLE_RULE(own.cells.shapes[0]).weights)
-        corners, slopes = np.zeros((len(moved), count, 8, 3)), np.zeros((len(moved), count, *moved.shape[1:]))
+        corners = np.zeros((len(moved), count, 8, 3))
+        slopes = np.zeros((len(moved), count, *moved.shape[1:]))
         stress = np.zeros((len(moved), count, 3, 3))
         for rows, rule, nodes in own.batches(elements, WHOLE_RULE, own.corners):
             corners[rows] = apply(np.column_stack([np.ones(8), CORNERS / 2]) @ rule.cells, nodes)
@@ -93,7 +94,10 @@ class VoidedResponse(MeshResponse):
     """To first order in the further rotation from the `drawn` one, with the new stress stiffening it near the voids."""
 
     def __init__(self, drawn: MeshResponse, voids: Sequence[Defect], near: Response) -> None:
-        self.mechanics, self.voids, self._drawn, self._elements = drawn.mechanics, tuple(voids), drawn, drawn._elements
+        self.mechanics = drawn.mechanics
+        self.voids = tuple(voids)
+        self._drawn = drawn
+        self._elements = drawn._elements
         elements, self._integrals = self._elements, drawn._integrals
         self._cut = self._patch = cut = elements.touched(voids)
         self._inside = np.zeros(len(drawn.displacement), bool)
@@ -104,7 +108,8 @@ class VoidedResponse(MeshResponse):
         self._assembler = Assembler(elements.elements[self._patch], len(self._inside))
 
         left = elements.integrate(cut, elements.solid_weights(cut, voids))
-        self._gradients, self.volumes = drawn._gradients.copy(), drawn.volumes.copy()
+        self._gradients = drawn._gradients.copy()
+        self.volumes = drawn.volumes.copy()
         self._gradients[cut], self.volumes[cut] = left.gradients, left.volumes
         lost = np.zeros((len(self._patch), *left.stiffness.shape[1:]))
         lost[np.searchsorted(self._patch, cut)] = left.stiffness - drawn._integrals.stiffness[cut]
@@ -142,12 +147,13 @@ class VoidedResponse(MeshResponse):
     def _rotation_forces(self, displacement: Array) -> Array:
         if not self.mechanics.stress_stiffening:
             return np.zeros(self._elements.corners.shape)
-        drawn, patch, gradient = self._drawn, self._patch, self.gradient_of(displacement)
+        drawn = self._drawn
+        patch = self._patch
+        gradient = self.gradient_of(displacement)
         stress = drawn.stress.copy()
         stress[patch] = self.mechanics.stress(gradient[patch])
-        return self._gradients @ (
-            (drawn._stretch + (stress + drawn._stretch) @ gradient.mT) * self.volumes[:, None, None]
-        )
+        extra = drawn._stretch + (stress + drawn._stretch) @ gradient.mT  # as in `Mechanics.large_rotation_forces`
+        return self._gradients @ (extra * self.volumes[:, None, None])
 
     @cached_property
     def element_forces(self) -> Array:

@@ -21,9 +21,9 @@ from shm_core.twin.mesh.cells import Cells
 from shm_core.twin.mesh.curved_edges import rounded
 from shm_core.twin.mesh.departures import departures
 from shm_core.twin.mesh.elements import QuadraticElements
+from shm_core.twin.mesh.exterior import Exterior
 from shm_core.twin.mesh.fixture import Fixture, nodes_of
 from shm_core.twin.mesh.response import MeshResponse, VoidedResponse
-from shm_core.twin.mesh.skin import Skin
 from shm_core.twin.seat import seat
 from shm_core.twin.spec import TwinSpec
 from shm_core.twin.spec.mesh import Mesh
@@ -35,7 +35,7 @@ MAX_NODES = 150_000  # with the midside ones
 class MeshTwin(Twin, shapes=("mesh",)):
     drawn_flat = False
 
-    surface: Skin
+    surface: Exterior
 
     def __init__(self, spec: TwinSpec, load: Load) -> None:
         super().__init__(spec, load)
@@ -54,12 +54,12 @@ class MeshTwin(Twin, shapes=("mesh",)):
         select = partial(nodes_of, nodes=self.cells.nodes, sets=sets)  # before rounding moves any out of a box
         if len(ends):
             self.cells = rounded(self.cells, len(mesh.nodes))
-        self.skin = Skin.of(self.cells)
-        self._elements = QuadraticElements(self.cells, spec.solid.elasticity, self.skin.wall_under)
-        self.fixture = Fixture(shape, load, self.cells, self.skin, select)
-        self.surface = replace(self.skin, contact=self.fixture.structure.contact)
+        self.exterior = Exterior.of(self.cells)
+        self._elements = QuadraticElements(self.cells, spec.solid.elasticity, self.exterior.wall_under)
+        self.fixture = Fixture(shape, load, self.cells, self.exterior, select)
+        self.surface = replace(self.exterior, contact=self.fixture.structure.contact)
         if shape.face:
-            sides = self.skin.inside(select(shape.face, "face"))
+            sides = self.exterior.inside(select(shape.face, "face"))
             if not sides.any():
                 raise ShmError("face: it holds no whole outer side of an element")
             self.surface = self.surface.only(sides)
@@ -83,7 +83,7 @@ class MeshTwin(Twin, shapes=("mesh",)):
         return twin
 
     @property
-    def inspectable(self) -> Skin:
+    def inspectable(self) -> Exterior:
         return self._inspectable
 
     def seat(self, defect: Defect) -> Defect:

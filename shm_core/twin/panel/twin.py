@@ -47,11 +47,12 @@ class PanelTwin(Twin, shapes=("panel", "curved-panel")):
 
     @cached_property
     def front(self) -> Surface:
-        return replace(self.surface, part=replace(self.part, faces=self.part.faces[: -self.part.back], back=0))
+        return replace(self.surface, part=replace(self.part, faces=self.part.front_faces, back=0))
 
     @cached_property
     def face_materials(self) -> list[tuple[Material | Orthotropic, slice, Array]]:
-        axes, count = tangent_axes(self.surface.normals), len(self.front.triangles)
+        axes = tangent_axes(self.surface.normals)
+        count = len(self.front.triangles)
         inner, outer = self.layup.laminae[0], self.layup.laminae[-1]
         return [
             (outer.material, slice(count), outer.axes[:2] @ axes[:count]),
@@ -99,6 +100,7 @@ class PanelTwin(Twin, shapes=("panel", "curved-panel")):
         return f"{self.splits.takes}; and inserts in one of its plies, of one of the materials {materials}"
 
     def _with_volumes(self, volumes: Sequence[Defect], near: Response | None) -> Response:
-        inserts, rest = [own for own in volumes if own.ply], [own for own in volumes if not own.ply]
+        inserts = [own for own in volumes if own.ply]
+        rest = [own for own in volumes if not own.ply]
         signals = [solver.together(own) for solver, own in ((self.laminate, inserts), (self.splits, rest)) if own]
         return Disturbed(self.laminate.intact, np.sum(signals, axis=0)) if signals else self.laminate.intact

@@ -50,9 +50,9 @@ class Layer(Table):
 def _kind_names(names: object) -> object:
     if isinstance(names, str):
         names = [names]
-    return (
-        [" ".join(str(name).lower().replace("-", " ").split()) for name in names] if isinstance(names, list) else names
-    )
+    if not isinstance(names, list):
+        return names
+    return [" ".join(str(name).lower().replace("-", " ").split()) for name in names]
 
 
 class Defects(Table):
@@ -118,7 +118,8 @@ class TwinSpec(Table):
         for name in [*(layer.material for layer in self.layers), *inserts]:
             if name not in self.materials:
                 raise ValueError(f"there is no [materials.{name}]")
-        if [core for core, _ in groupby(not layer.angles for layer in self.layers)] not in ([0], [0, 1, 0]):
+        runs = [kind for kind, _ in groupby("plies" if layer.angles else "core" for layer in self.layers)]
+        if runs not in (["plies"], ["plies", "core", "plies"]):
             raise ValueError("the layers must be plies (with angles), or plies on both sides of one core (without)")
         if any((layer.area or layer.repair) and not layer.angles for layer in self.layers):
             raise ValueError("a core has no area, and is no repair")

@@ -42,7 +42,7 @@ def _vector(value: Any) -> Any:
     return value
 
 
-class Region(Table):
+class Selection(Table):
     """The nodes of some named sets, those in a box between two opposite corners, or those that are both."""
 
     set: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
@@ -55,7 +55,7 @@ class Region(Table):
         return self
 
 
-class Support(Region):
+class Support(Selection):
     hold: str = "xyz"
 
     @field_validator("hold")
@@ -66,7 +66,7 @@ class Support(Region):
         return "".join(axis for axis in "xyz" if axis in hold.lower())
 
 
-class Loading(Region):
+class Loading(Selection):
     direction: Annotated[tuple[float, float, float], BeforeValidator(_vector)]
     together: bool = False  # under a force, the nodes move as one along it, as in a grip
     share: Annotated[float, Field(gt=0)] | None = sparse_field(None)  # of the inspection's force
@@ -87,8 +87,8 @@ class Mesh(Shape):
     unit: str | None = None  # of the file's coordinates; by default the one that it states, or else mm
     supports: Annotated[tuple[Support, ...], BeforeValidator(_listed)] = Field(min_length=1, max_length=12)
     load: Annotated[tuple[Loading, ...], BeforeValidator(_listed), WrapSerializer(_unlisted), Field(max_length=12)] = ()
-    pressure: Region | None = sparse_field(None)
-    face: Region | None = None
+    pressure: Selection | None = sparse_field(None)
+    face: Selection | None = None
     contact: Size | None = None  # how far from the supports and the load the twin is not trusted
 
     holds_voids = False

@@ -55,7 +55,8 @@ class Notch(Cutout):
             return super().rim(directions)
         # Each ray from its own middle meets the drawn ellipse where |start + t·ray| = 1, in halves of that one's size.
         half = np.array(self.drawn.size) / 2
-        start, rays = np.subtract(self.center, self.drawn.center) / half, directions * self.size / half
+        start = np.subtract(self.center, self.drawn.center) / half
+        rays = directions * self.size / half
         a, b, c = (rays**2).sum(axis=1), rays @ start, start @ start - 1
         return self.center + ((np.sqrt(b**2 - a * c) - b) / a)[:, None] * rays * half
 
@@ -67,6 +68,11 @@ class Shape(Table):
     takes: ClassVar[tuple[str, ...]] = ("force", "displacement", "preload")  # the keys of [load]
     holds_voids: ClassVar[bool] = True
     has_outline: ClassVar[bool] = True  # if not, there is nothing to register to, and its frame is the sensor's
+
+    @property
+    def free_length(self) -> float:
+        """Along y, between its grips if it has any."""
+        return np.inf
 
     def check_load(self, load: Load) -> None:
         if unknown := [key for key, value in load if value is not None and key not in self.takes]:

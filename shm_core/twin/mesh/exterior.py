@@ -38,14 +38,14 @@ _INVERSES = [np.pad(np.linalg.inv(_monomials(_PLACES[k])[:n, :n]), (0, 8 - n)) f
 
 
 @dataclass(frozen=True)
-class Skin(Surface):
+class Exterior(Surface):
     """Each side is split into triangles between its nodes; values are interpolated by its own shape functions."""
 
     rings: Array  # (s, 8): the nodes around each side; one with three corners repeats its first at the end
     walls: Array  # (s,): the thickness under each
 
     @classmethod
-    def of(cls, cells: Cells) -> "Skin":
+    def of(cls, cells: Cells) -> "Exterior":
         """All the outer sides."""
         sides = np.flatnonzero(cells.facing == OUTER)
         rings = cells.rings(sides)
@@ -53,14 +53,14 @@ class Skin(Surface):
         rings = np.take_along_axis(rings, repeated.argsort(axis=1, kind="stable"), axis=1)
         rings[repeated.any(axis=1), 6:] = rings[repeated.any(axis=1), :1]
         part = Part(cells.nodes, cells.bricks[:, :8], np.zeros((0, 4), int))
-        skin = cls(part, np.zeros(len(cells.nodes), bool), rings, np.full(len(rings), np.inf)).only(slice(None))
-        return replace(skin, walls=skin._walls(cells, sides))
+        whole = cls(part, np.zeros(len(cells.nodes), bool), rings, np.full(len(rings), np.inf)).only(slice(None))
+        return replace(whole, walls=whole._walls(cells, sides))
 
-    def only(self, sides: Array | slice) -> "Skin":
+    def only(self, sides: Array | slice) -> "Exterior":
         some = replace(self, rings=self.rings[sides], walls=self.walls[sides])
         return replace(some, part=replace(self.part, faces=some.triangles[:, [0, 1, 2, 2]]))
 
-    def around(self, points: Array) -> "Skin":
+    def around(self, points: Array) -> "Exterior":
         """The sides under and beside measured points (n, 3), that look the same way as those under them."""
         points = points[:: len(points) // 5000 + 1]
         triangles, tree = self.locate(points).triangles, KDTree(points)
@@ -75,16 +75,18 @@ class Skin(Surface):
         near[triangles[kept]] = True
         return self.only(np.unique(self._splits[0][near]))
 
-    def continuing(self, seen: "Skin") -> "Skin":
+    def continuing(self, seen: "Exterior") -> "Exterior":
         """The sides that join those of `seen` smoothly and look its way: all that one camera could have measured."""
         mean = seen.areas @ seen.normals
         facing = self._side_normals @ mean > IN_VIEW * np.linalg.norm(mean)
         return self.joining(self.inside(np.isin(np.arange(len(self.points)), seen.rings)), facing)
 
-    def joining(self, start: Array, allowed: Array) -> "Skin":
+    def joining(self, start: Array, allowed: Array) -> "Exterior":
         """The sides at the `start`, and those that join them smoothly by way of `allowed` ones; both are (s,) bool."""
-        sides, corners = np.repeat(np.arange(len(self.rings)), 8), self.rings.ravel()
-        holding, normals = sparse.csr_array((np.ones(len(corners)), (sides, corners))), self._side_normals
+        sides = np.repeat(np.arange(len(self.rings)), 8)
+        corners = self.rings.ravel()
+        holding = sparse.csr_array((np.ones(len(corners)), (sides, corners)))
+        normals = self._side_normals
         first, second = (holding @ holding.T).nonzero()
         smooth = ((normals[first] * normals[second]).sum(axis=1) > SMOOTH) & allowed[first] & allowed[second]
         links = sparse.coo_array((np.ones(smooth.sum()), (first[smooth], second[smooth])), (len(normals),) * 2)
@@ -107,7 +109,8 @@ class Skin(Surface):
     def nodal_normals(self) -> Array:
         """(n, 3): the forces that an even suction of one puts on the nodes, by three Gauss points in each triangle."""
         triangles = np.arange(len(self.areas)).repeat(3)
-        weights, zeros = np.tile(np.eye(3) / 2 + 1 / 6, (len(self.areas), 1)), np.zeros(len(triangles))
+        weights = np.tile(np.eye(3) / 2 + 1 / 6, (len(self.areas), 1))
+        zeros = np.zeros(len(triangles))
         return self.interpolation(Location(triangles, weights, zeros, zeros)).T @ self._area_vectors[triangles] / 3
 
     @cached_property
@@ -177,7 +180,9 @@ class Skin(Surface):
         levels = (outward * (a + b + c + d)).sum(axis=2) / 4
         rays = -outward.reshape(-1, 3)[sides]
         rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-        lengths, going, element = np.zeros(len(sides)), np.arange(len(sides)), sides // 6
+        lengths = np.zeros(len(sides))
+        going = np.arange(len(sides))
+        element = sides // 6
         for _ in range(MOST_STEPS):
             slopes, heights = (np.einsum("rsi,ri->rs", outward[element], some[going]) for some in (rays, starts))
             exits = np.divide(levels[element] - heights, slopes, out=np.full_like(slopes, np.inf), where=slopes > 1e-12)

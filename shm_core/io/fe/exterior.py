@@ -31,7 +31,7 @@ def outer_faces(mesh: FeMesh) -> list[Array]:
     return outer
 
 
-def values_on_skin(mesh: FeMesh, values: Array, points: Array) -> tuple[Array, Array]:
+def values_on_exterior(mesh: FeMesh, values: Array, points: Array) -> tuple[Array, Array]:
     """Nodal `values` (n, c) at the places on the outside that are nearest to `points`, and how far off those are."""
     patches = _quadratic_triangles(mesh, np.hstack([mesh.nodes, values]))
     corners = patches[:, :3, :3]
