@@ -97,6 +97,6 @@ def _picture(plan: MarkerPlan, numbers: Array) -> Markup:
 
     names = [*(name.removeprefix("corner ") for name in plan.origins), *map(str, numbers)]
     places = view.pixels(np.vstack([origins, plan.markers])).tolist()
-    labels = [tag("text", name, x=x + 9, y=y - 8) for name, (x, y) in zip(names, places)]
-    marks = [dots(plan.rim, "#8a9099", 2), dots(origins, "#000000", 6), dots(plan.markers, "#d55e00", 11), *labels]
-    return view.frame.figure("The face seen from outside, with its targets", marks, FULL)
+    labels = [view.frame.at(x, y, tag("text", name, x=9, y=-8)) for name, (x, y) in zip(names, places)]
+    marks = [dots(plan.rim, "#8a9099", 2), dots(origins, "#000000", 6), dots(plan.markers, "#d55e00", 11)]
+    return view.frame.figure("The face seen from outside, with its targets", marks, FULL, labels=labels)

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from shm_core.diagnosis import doubts
 from shm_core.records import Change, Channel, DamageMap, Evidence, Sites
 
 HOSTILE = "</script><img src=//localhost/x onerror=alert(1)><b>\"'&amp;{{7*7}}"
@@ -93,6 +94,14 @@ def test_a_test_that_saw_nothing_still_gets_a_report(show, make_result):
     page = show(replace(sound, diagnosis=diagnosis, damage_map=DamageMap(sites, np.empty((0, 8)))))
     assert "this test cannot decide" in page.locator(".verdict").inner_text()
     assert page.get_by_text("none, at any size").is_visible()
+
+
+def test_an_inconclusive_report_opens_with_its_cause_and_the_next_step(show, make_result):
+    sound, [reason] = make_result(defects=()), doubts.too_little_seen(0.14, False)
+    page = show(replace(sound, diagnosis=replace(sound.diagnosis, verdict="inconclusive", reasons=(reason,))))
+    banner = page.locator(".verdict")
+    assert "14%" in banner.inner_text() and "Widen the view" in banner.inner_text()
+    assert banner.bounding_box()["y"] + banner.bounding_box()["height"] <= 720
 
 
 def test_a_few_point_readings_are_listed(show, result):

@@ -3,15 +3,20 @@
 import pytest
 
 from history.made_up import inspection, pocket
+from registration.conftest import specimen  # noqa: F401
 from registration.test_compare import simulate
+from registration.test_markers_command import MARKERS
 from report import kinds
 from report.test_planning import CURVE, planned
 from shm_core.inspection import read_inspection
 from shm_core.report.evaluation import write_evaluation
 from shm_core.report.planning import write_plan
+from shm_core.series import page as series_page
+from shm_core.series.ledger import Entry
 from shm_core.validation import validate_twin, write_validation
 from shm_dic.noise_floor import measure_noise_floor
 from shm_dic.settings import ExportSettings
+from shm_laser_scan.command import markers
 from shm_sql_store.store import SqlStore
 from shm_sql_store.trend_page import write_trend
 
@@ -68,6 +73,19 @@ def test_the_trend(tmp_path, open_page):
         store.save(inspection(day, pocket(side=4 + day / 30), asset="spar"))
     write_trend(tmp_path / "trend.html", "spar", store.trend("spar"))
     assert_fits_a_phone(open_page(tmp_path / "trend.html"))
+
+
+def test_a_series(result, tmp_path, open_page):
+    cracked = kinds.holding(result, kinds.through_crack())
+    entries = [Entry.of(stage, tmp_path / stage, "", cracked) for stage in ("1000", "2000")]
+    series_page.write(tmp_path, entries, watching=False)
+    assert_fits_a_phone(open_page(tmp_path / series_page.FILE_NAME))
+
+
+def test_the_markers(specimen, tmp_path, open_page):  # noqa: F811
+    files = specimen("strip").scan(tmp_path, MARKERS)
+    markers(files["scan"], files["targets"], out=tmp_path)
+    assert_fits_a_phone(open_page(tmp_path / "markers.html"))
 
 
 @pytest.fixture(scope="module")
