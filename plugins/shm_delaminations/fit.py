@@ -81,9 +81,9 @@ class Fitter:
         comparison, match, left = self.comparison, self.match, self._residual - fitted.readings
         amounts = match.nuisance.amounts(match.noise.whiten(left[None]))
         if noise:
-            self.match = comparison.match(
-                match.prediction, comparison.noise_in(left - amounts[0] @ match.nuisance.modes)
-            )
+            prediction = replace(match.prediction, readings=match.prediction.readings + fitted.readings)
+            beside = comparison.rematch(comparison.match(prediction, match.noise))
+            self.match = comparison.match(match.prediction, beside.noise)
         states = zip(self._splits, states_of(comparison, amounts))
         self._states = [state[0] + splits.disturbance(fitted.nest, state[0])[1] for splits, state in states]
 

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from shm_core.records import Array, Channel, Defect, Measurement, Observation
 from shm_core.twin import Twin
+from shm_core.twin.laminate.unevenness import smooth_fields
 from shm_ir.advice import scale_doubt
 from shm_ir.cells import Cells
 from shm_ir.channels import as_signal, common_phase
@@ -23,6 +24,7 @@ from shm_ir.noise import NoiseEstimator
 
 OFFSET, BALANCE = 0.02, 0.15  # standard deviations, as shares of the signal and of a ply's part of it across its fibres
 MOST_WAVES = 130  # of a laminate's unevenness; a large part's shorter ones count as noise
+MOTTLING, MOTTLE_LENGTH = 0.04, 5.0  # the most, as a share of a ply's signal; and its correlation in mm
 DRIFT = 0.5  # pixels
 STEEPNESS = 0.2  # of the step to the next cell: the twin's error where the stress changes fast, as at a hole
 STRADDLING = 0.4  # of the step to the next cell, for a pixel as wide as a cell
@@ -67,6 +69,8 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
     if measurement.repeats is not None:  # a film, whose pixels and whose placing owe nothing to the twin's cells
         modes += [(DRIFT * measurement.footprint, drift) for drift in _drifts(cells, slopes)]
         straddling = STRADDLING * min(measurement.footprint / twin.surface.element_size, 1) * steps
+    mottling = _mottling(cells, model.per_strain * np.exp(1j * np.angle(signal)))
+    modes += [(MOTTLING, own) for own in mottling]
 
     passage = _Passage(model, cells, np.array(phasors), factors)
     distrust = EDGE_ERROR * EDGE_FADING ** (cells.rings - 2.0)
@@ -84,6 +88,7 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
         passage=passage if "load_frequency" in quality or model.unknowns else None,
         figures=tuple(own.figure for own in model.unknowns),
         scale_doubt=scale_doubt(twin, quality),
+        banded=len(mottling),
     )
 
 
@@ -119,6 +124,17 @@ class _Passage:
 
     def narrowing(self, displacement: Array) -> Array:
         return self.in_channels(self.model.narrowing(displacement)[None])[0]
+
+
+def _mottling(cells: Cells, per_strain: Array) -> Array:
+    """(k, m): a laminate's unevenness over shorter lengths than is usual, which a camera this keen would see."""
+    twin = cells.face.twin
+    if not twin.splits or twin.splits.shell.size > MOTTLE_LENGTH:
+        return np.zeros((0, len(per_strain)))
+    shell, gradient = twin.splits.shell, twin.respond().nodal_gradient
+    strain = cells.face.of_nodes @ np.linalg.norm(gradient + gradient.mT, axis=(1, 2)) / 2
+    fields = smooth_fields(shell, MOST_WAVES, [MOTTLE_LENGTH]).repeat(shell.levels, axis=1) @ cells.face.of_nodes.T
+    return np.vstack([fields * side * strain * per_strain for side in cells.sides])
 
 
 def _drifts(cells: Cells, slopes: Array) -> list[Array]:

@@ -2,38 +2,22 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
 from shm_core import criteria
+from shm_core.comparison.departures import Departure, bands_of, of_sensor, of_twins
 from shm_core.comparison.match import Match, Nuisance, Prediction
 from shm_core.comparison.noise import IndependentNoise, JointNoise, join, split
 from shm_core.comparison.views import View
-from shm_core.records import Adjustment, Array, Crack, Defect, Evidence, Figure
+from shm_core.records import Adjustment, Array, Crack, Defect, Evidence, Noise
 from shm_core.twin import POISSON, CrackedResponse, Response, Twin
 
 MANY_VARIATIONS = 60  # as on a patch; they are not solved again for each step of a fit
 LOOSE_COMPLIANCE = 1.0  # a prior that leaves the compliance to the data
-
-
-@dataclass(frozen=True)
-class _Departure:
-    """One nuisance mode. One with no name is of no interest to a reader."""
-
-    name: str
-    unit: str
-    prior: float
-    expected: float = 0.0
-    of_fixture: bool = False
-    figure: Figure | None = None
-
-    def fitted(self, amount: float, error: float) -> Adjustment:
-        value, slope = (self.figure.value, self.figure.slope) if self.figure else (self.expected, 1.0)
-        allowed = float(np.hypot(slope * self.prior, value))
-        return Adjustment(self.name, self.unit, float(value + slope * amount), float(slope * error), allowed)
 
 
 class Comparison:
@@ -44,43 +28,22 @@ class Comparison:
         self.twins: tuple[Twin, ...] = tuple(dict.fromkeys(view.twin for view in views))
         self.shapes = [view.observation.values.shape for view in views]
         self.values = join([view.observation.values for view in views])
-        self._departures: list[_Departure] = []
-        self._rows = [self._list_variations(twin) for twin in self.twins]
+        self._departures, self._rows = of_twins(self.twins, views)
         self._varied = len(self._departures)
         misplaced = [view.misplacements() for view in views]
-        self._departures += [_Departure(name, unit, prior) for own in misplaced for name, unit, prior, _ in own]
-        self._departures += [own for view in views for own in self._sensors_departures(view)]
+        self._departures += [Departure(name, unit, prior) for own in misplaced for name, unit, prior, _ in own]
+        self._departures += [own for view in views for own in of_sensor(view, self.twins.index(view.twin))]
+        self.bands = bands_of(self._departures)
         self.priors = np.array([departure.prior for departure in self._departures])
         self.expected = np.array([departure.expected for departure in self._departures])
         self._shifted = self._apart([[mode for *_, mode in own] for own in misplaced])
-        self._whitened: tuple[Array, JointNoise, Array] | None = None
+        self._whitened: tuple[Array, Sequence[Noise], Array, Array] | None = None
         self.as_drawn = self._predicted(tuple(twin.respond() for twin in self.twins))
 
     @property
     def twin(self) -> Twin:
         """That of the first load case."""
         return self.twins[0]
-
-    def _list_variations(self, twin: Twin) -> list[int]:
-        """Add a case's variations to the departures, and return the place of each among those."""
-        forms = {name: form for view in reversed(self.views) if view.twin is twin for name, form in view.forms.items()}
-        earlier = {own.name: row for row, own in enumerate(self._departures) if own.name and not own.of_fixture}
-        case, rows = self.twins.index(twin), []
-        for variation in twin.variations:
-            if variation.is_of_the_part and variation.name in earlier:
-                rows.append(earlier[variation.name])
-                continue
-            expected, prior = forms.get(variation.name, (0.0, variation.prior))
-            name = f"{variation.name} in load case {case + 1}" if case and variation.name else variation.name
-            rows.append(len(self._departures))
-            self._departures.append(_Departure(name, variation.unit, prior, expected, not variation.is_of_the_part))
-        return rows
-
-    def _sensors_departures(self, view: View) -> list[_Departure]:
-        figures, priors, case = view.observation.figures, view.observation.mode_priors, self.twins.index(view.twin)
-        suffix = f" in load case {case + 1}" if case else ""
-        named = [_Departure(own.name + suffix, own.unit, prior, figure=own) for own, prior in zip(figures, priors)]
-        return [*named, *(_Departure("", "", prior) for prior in priors[len(named) :])]
 
     def _seen_in(self, views: Sequence[View]) -> "Comparison":
         """The same test, through views that hold some defects."""
@@ -262,25 +225,30 @@ class Comparison:
     def match(self, prediction: Prediction, noise: JointNoise, loose: bool = False, freed: bool = False) -> Match:
         """Fit the nuisance under a given noise: with any compliance if `loose`, and a far worse fixture if `freed`."""
         priors = np.append(self.priors, np.ones(len(prediction.errors)))
+        for band, strength in zip(self.bands, noise.strengths):
+            priors[band] *= strength
         if freed:
             priors[np.flatnonzero([own.of_fixture for own in self._departures])] *= criteria.FREED_FIXTURE
         if loose:
             priors[0] = LOOSE_COMPLIANCE
         modes = np.vstack([prediction.modes, prediction.errors])
-        nuisance = Nuisance(modes, priors, self._whiten(modes, noise))
+        nuisance = Nuisance(modes, priors, *self._whiten(modes, noise))
         residual = self.residual(prediction)
         white = noise.whiten(residual[None])[0]
         amounts = nuisance.amounts(white)
-        return Match(prediction, noise, nuisance, amounts, residual - amounts @ modes, white - amounts @ nuisance.white)
+        charged = np.concatenate([*self.bands, np.arange(len(self.priors), len(priors))])
+        left, white_left = residual - amounts @ modes, white - amounts @ nuisance.white
+        return Match(prediction, noise, nuisance, amounts, left, white_left, charged)
 
-    def _whiten(self, modes: Array, noise: JointNoise) -> Array:
-        """The same modes are often matched twice in a row, under other priors."""
+    def _whiten(self, modes: Array, noise: JointNoise) -> tuple[Array, Array]:
+        """And their products. The same modes are often matched twice in a row, under other priors."""
         last = self._whitened
-        if not (last and last[1] is noise and np.array_equal(last[0], modes)):
-            self._whitened = last = modes, noise, noise.whiten(modes)
-        return last[2]
+        if not (last and last[1] is noise.noises and np.array_equal(last[0], modes)):
+            white = noise.whiten(modes)
+            self._whitened = last = modes, noise.noises, white, white @ white.T
+        return last[2:]
 
-    def noise_in(self, left: Array) -> JointNoise:
+    def _noise_in(self, left: Array) -> JointNoise:
         noises = [
             view.observation.estimate_noise(part, view.twin.field_error * view.nominal)
             for view, part in zip(self.views, split(left, self.shapes))
@@ -288,18 +256,22 @@ class Comparison:
         return JointNoise(noises, self.shapes)
 
     def rematch(self, match: Match, loose: bool = False) -> Match:
-        """The same prediction, with the noise estimated afresh from what the match leaves."""
-        return self.match(match.prediction, self.noise_in(match.left), loose)
+        """The same prediction, with the noise and the bands' strengths estimated afresh from what the match leaves."""
+        full = self.match(match.prediction, self._noise_in(match.left), loose)
+        if not self.bands:
+            return full
+        strengths = tuple(full.nuisance.likeliest_strength(band, full.amounts) for band in self.bands)
+        return self.match(match.prediction, replace(full.noise, strengths=strengths), loose)
 
     def evenly(self, match: Match) -> Match:
         """The same prediction, with each reading of a channel weighed alike, so that the longest waves count most."""
         lefts = split(match.left, self.shapes)
         noises = [IndependentNoise(np.broadcast_to(left.std(axis=0) + 1e-12, left.shape)) for left in lefts]
-        return self.match(match.prediction, JointNoise(noises, self.shapes))
+        return self.match(match.prediction, replace(match.noise, noises=noises))
 
     def settle(self, prediction: Prediction, loose: bool = False) -> Match:
         """Estimate the nuisance and the noise in turn, from no guess at either."""
-        first = self.match(prediction, self.noise_in(np.zeros_like(self.values)), loose)
+        first = self.match(prediction, self._noise_in(np.zeros_like(self.values)), loose)
         return self.rematch(self.rematch(first, loose), loose)
 
     @cached_property

@@ -1,6 +1,7 @@
 """A prediction of the readings, and how well it explains them once the nuisance is fitted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -11,6 +12,7 @@ from shm_core.records import Array, Defect
 from shm_core.twin import Response
 
 RIDGE = 1e-11  # of each mode's own weight: settles free modes that the readings cannot tell apart
+STRENGTHS = np.geomspace(1, 1e-3, 46)  # that are tried for a band, as shares of its priors
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,34 @@ class Prediction:
 class Nuisance:
     """The best amounts of some modes for any whitened residual: least squares, with a Gaussian prior on each."""
 
-    def __init__(self, modes: Array, priors: Array, white: Array) -> None:
+    def __init__(self, modes: Array, priors: Array, white: Array, products: Array) -> None:
+        """`white` are the modes whitened, and `products` those of each with each."""
         self.modes, self.priors, self.white = modes, priors, white
-        normal = white @ white.T + np.diag(priors**-2.0)
+        normal = products + np.diag(priors**-2.0)
         scale = np.sqrt(normal.diagonal()) + 1e-30
         lower = linalg.cholesky(normal / np.outer(scale, scale) + RIDGE * np.eye(len(scale)), lower=True)
         root = linalg.solve_triangular(lower, np.diag(1 / scale), lower=True)
         self.covariance = root.T @ root
-        self._narrowing = lower.diagonal() * scale * priors  # prior over posterior, given the modes before it
 
-    def occam(self, first: int) -> float:
-        """The deviance that the modes from `first` on cost, for the freedom that they give."""
-        return 2 * float(np.log(self._narrowing[first:]).sum())
+    def _narrowed(self, some: Array) -> Array:
+        """The covariance of some amounts, over their priors'."""
+        return self.covariance[np.ix_(some, some)] / np.outer(self.priors[some], self.priors[some])
+
+    def occam(self, some: Array) -> float:
+        """The deviance that some of the modes cost, for the freedom that they give."""
+        return -float(np.linalg.slogdet(self._narrowed(some))[1])
+
+    def likeliest_strength(self, band: Array, amounts: Array) -> float:
+        """The share s of a band's priors under which the residual that gave these `amounts` is likeliest.
+
+        Along each eigenvector, with the data's precision λ and pull g, the deviance is ln(1 + s²λ) − s²g² / (1 + s²λ).
+        """
+        narrowed, axes = np.linalg.eigh(self._narrowed(band))
+        narrowed = narrowed.clip(RIDGE, 1)
+        pulls = (amounts[band] / self.priors[band]) @ axes / narrowed
+        variances = STRENGTHS[:, None] ** 2
+        widening = 1 + variances * (1 / narrowed - 1)
+        return float(STRENGTHS[(np.log(widening) - variances * pulls**2 / widening).sum(axis=1).argmin()])
 
     def amounts(self, white: Array) -> Array:
         return white @ self.white.T @ self.covariance
@@ -67,15 +85,16 @@ class Match:
     amounts: Array  # of those, beyond each one's expected amount
     left: Array  # (n,): what remains unexplained
     white: Array  # the same, whitened
+    charged: Array  # the modes whose freedom differs from one match to another: the bands, and the errors
 
     @property
     def chi_square(self) -> float:
         return float(self.white @ self.white + ((self.amounts / self.nuisance.priors) ** 2).sum())
 
-    @property
+    @cached_property
     def deviance(self) -> float:
         """Twice the negative log-likelihood. Unlike χ², it compares matches whose noise and errors differ."""
-        return self.chi_square + self.noise.log_determinant + self.nuisance.occam(len(self.prediction.modes))
+        return self.chi_square + self.noise.log_determinant + self.nuisance.occam(self.charged)
 
     @property
     def misfit(self) -> float:

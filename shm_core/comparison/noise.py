@@ -14,6 +14,7 @@ class JointNoise:
 
     noises: Sequence[Noise]
     shapes: Sequence[tuple[int, ...]]
+    strengths: tuple[float, ...] = ()  # of each band of the nuisance, as a share of its priors; by default in full
 
     @property
     def log_determinant(self) -> float:

@@ -49,8 +49,10 @@ class Fit:
     def of(
         cls, comparison: Comparison, match: Match, hypotheses: Sequence[Hypothesis] = (), curvature: Array | None = None
     ) -> "Fit":
-        loose = comparison.match(match.prediction, match.noise, loose=True)
-        deviance = min(match.deviance, loose.deviance + criteria.WRONG_SCALE)
+        deviance = match.deviance
+        if comparison.twin.knows_its_load:
+            loose = comparison.match(match.prediction, match.noise, loose=True)
+            deviance = min(deviance, loose.deviance + criteria.WRONG_SCALE)
         covariance = np.zeros((0, 0)) if curvature is None else np.linalg.inv(curvature)
         return cls(tuple(hypotheses), match, float(deviance), covariance)
 

@@ -21,6 +21,7 @@ class Variation:
     prior: float
     kind: Literal["offset", "force", "softening", "elasticity", "shape", "displacement"]
     pattern: Array
+    band: str = ""  # those of one band share a strength that is fitted to each test, and `prior` is then the most
 
     @property
     def is_of_the_part(self) -> bool:

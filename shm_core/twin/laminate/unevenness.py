@@ -1,5 +1,7 @@
 """How a real laminate varies from place to place, as the leading modes of smooth random fields."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from shm_core.records import Array
@@ -14,12 +16,12 @@ KEPT = 0.98  # of the variance
 MOST_VALUES = 600_000  # modes times nodes. A large twin keeps only the longest waves, and the rest counts as noise
 
 
-def smooth_fields(shell: Shell, most: int) -> Array:
+def smooth_fields(shell: Shell, most: int, lengths: Sequence[float] = LENGTHS) -> Array:
     """(k, columns): Karhunen and Loève's modes of a field of unit variance, each at one standard deviation."""
     variances, shapes = [], []
     for count in shell.counts + 1:
         places = shell.size * np.arange(count)
-        correlation = np.mean([np.exp(-(((places[:, None] - places) / length) ** 2) / 2) for length in LENGTHS], axis=0)
+        correlation = np.mean([np.exp(-(((places[:, None] - places) / length) ** 2) / 2) for length in lengths], axis=0)
         values, vectors = np.linalg.eigh(correlation)
         variances.append(values.clip(0))
         shapes.append(vectors.T)
