@@ -51,6 +51,7 @@ MOSTLY = 0.8  # of the signal: what findings must explain to stand when some is 
 MOST_LEFT, LEAST_LEFT = 0.6, 0.03  # a bad fit leaves more than these shares of its signal, and of the nominal one
 OPPOSITE = 1.3  # a score of the wrong sign that is this many times the best says that no kind is right
 LONG = 0.5  # of the measured length: a defect so long passes for a low modulus, and the sound rest for stiffer
+SIDE_FORCES = 0.02  # of their priors: stronger forces on a strip's sides are real, or they stand in for a defect
 MOST_GLITCHES = 6  # places with wild readings that may be set aside
 LOST_PATCH = 2.0  # squared subsets: a smaller patch of points lost under load is glare or flaked paint
 

@@ -4,10 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from shm_core.errors import ShmError
 from shm_core.records import Crack
 from shm_core.twin import Twin
 
 NEARLY_SQUARE, ASKEW = np.cos(np.radians([25, 50]))  # a fit can turn by the first; the second is another edge
+
+
+def within(twin: Twin, crack: Crack) -> Crack | None:
+    """The crack cut back to the material; None if it has left the part, or if the twin cannot carry it."""
+    try:
+        laid = twin.laid(crack)
+    except ShmError:
+        return None
+    return laid if twin.carries(laid) else None
 
 
 def to_edges(twin: Twin, crack: Crack, reach: float) -> Iterator[Crack]:
@@ -19,7 +29,7 @@ def to_edges(twin: Twin, crack: Crack, reach: float) -> Iterator[Crack]:
         gaps = plate.crossings(plate.plan(crack.to_space(path[-1] + np.outer([0, reach], way))))[0]
         if len(gaps):
             path[-1] += (gaps[0] + 0.01) * way
-            if twin.carries(longer := twin.laid(crack.following(path[:: 2 * end - 1]))):
+            if longer := within(twin, crack.following(path[:: 2 * end - 1])):
                 yield longer
 
 
@@ -37,7 +47,6 @@ def squared(twin: Twin, crack: Crack) -> list[Crack]:
     if cosine < ASKEW:
         return [crack]
     path = crack.local(plate.frame.to_space(np.array([foot, tip])[::order]))[:, :2]
-    square = twin.laid(crack.following(path))
-    if not twin.carries(square):
+    if not (square := within(twin, crack.following(path))):
         return [crack]
     return [square] if cosine > NEARLY_SQUARE else [square, crack]

@@ -6,6 +6,7 @@ import numpy as np
 
 from shm_core.records import Array, Crack, Outlook
 from shm_core.twin import CrackedResponse, Twin, Unstable
+from shm_cracks.edges import within
 
 ROOT_METRE = np.sqrt(1000)  # MPa√mm in one MPa√m
 EXPONENT = 3.0  # of Paris's law, as for most metals; it only shapes the crack
@@ -42,7 +43,8 @@ def outlook(twin: Twin, response: CrackedResponse, crack: Crack, state: Array) -
         ways = np.array([path[tip] - path[-2 if tip else 1] for tip in tips])
         ways /= np.linalg.norm(ways, axis=1, keepdims=True)
         rays = (plate.plan(crack.to_space(path[tip] + np.outer([0, 1], way))) for tip, way in zip(tips, ways))
-        ahead = np.array([plate.crossings(ray[0] + np.outer([0, 1e6], ray[1] - ray[0]))[0][0] for ray in rays])
+        edges = (plate.crossings(ray[0] + np.outer([0, 1e6], ray[1] - ray[0]))[0] for ray in rays)
+        ahead = np.array([min(distances, default=0.0) for distances in edges])
         if ahead.min() < plate.element_size or not rates[ends].any():
             break
         stride = min(STRIDE * crack.length / rates[ends].sum(), (OF_LIGAMENT * ahead / (rates[ends] + 1e-9)).min())
@@ -54,9 +56,10 @@ def outlook(twin: Twin, response: CrackedResponse, crack: Crack, state: Array) -
                 crack, outline="rectangle" if broken else "circle", depth=(0.0 if broken else top, crack.depth[1])
             )
         path[tips] += stride * rates[ends, None] * ways
-        crack = twin.laid(crack.following(path))
-        if crack.mouths != mouths:
+        grown = within(twin, crack.following(path))
+        if not grown or grown.mouths != mouths:
             break
+        crack = grown
         try:
             response = CrackedResponse(response.uncracked, [*others, crack], twin.plate_of)
         except Unstable:

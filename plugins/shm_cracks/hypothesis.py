@@ -9,10 +9,9 @@ from scipy.special import expit, logit
 
 from shm_core.comparison import Comparison, Match
 from shm_core.damage import Estimate, Hypothesis, Source, gap_between
-from shm_core.errors import ShmError
 from shm_core.records import Array, Crack, Finding
 from shm_core.twin import Twin, bends
-from shm_cracks.edges import squared, to_edges
+from shm_cracks.edges import squared, to_edges, within
 from shm_cracks.flanks import distrust
 from shm_cracks.sizing import sized
 
@@ -75,11 +74,7 @@ class Flaw(Hypothesis):
             path += np.outer(bends(shares) @ rest, _left(chord))
         elif len(rest):
             origin = replace(origin, depth=(origin.depth[1] * float(expit(-rest[0])), origin.depth[1]))
-        try:
-            laid = self.twin.laid(origin.following(path))
-        except ShmError:  # it has left the part
-            return self.origin
-        laid = laid if self.twin.carries(laid) else self.origin
+        laid = within(self.twin, origin.following(path)) or self.origin
         return squared(self.twin, laid)[0] if self.square else laid
 
     @property
@@ -152,8 +147,8 @@ class Flaw(Hypothesis):
         apart = np.linalg.norm(ends[:, None] - ends, axis=2)
         pair = list(np.unravel_index(apart.argmax(), apart.shape))
         mouths = [*own.mouths, *others.mouths]
-        joined = self.twin.laid(replace(own.following(ends[pair]), mouths=(mouths[pair[0]], mouths[pair[1]])))
-        return Flaw.of(self.twin, joined, self.source) if self.twin.carries(joined) else None
+        joined = within(self.twin, replace(own.following(ends[pair]), mouths=(mouths[pair[0]], mouths[pair[1]])))
+        return Flaw.of(self.twin, joined, self.source) if joined else None
 
     def finding(self, estimate: Estimate) -> Finding:
         def figures(own: Flaw) -> Array:

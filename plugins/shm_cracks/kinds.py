@@ -9,7 +9,7 @@ from shm_core.damage import DamageKind, KindScan, Wall, gap_between
 from shm_core.errors import ShmError
 from shm_core.geometry.cells import clusters
 from shm_core.records import Array, Coverage, Crack, Defect, Outlook
-from shm_core.twin import CrackedResponse, Twin, Unstable
+from shm_core.twin import CrackedResponse, Twin
 from shm_cracks.edges import squared, to_edges
 from shm_cracks.growth import outlook
 from shm_cracks.holes import Missed, missed_at_holes
@@ -204,7 +204,7 @@ def _worst_missed(scan: KindScan, smallest: Array, at_holes: list[Missed]) -> Ou
         try:
             crack = twin.crack(line)
             response = twin.respond([crack])
-        except Unstable:
+        except ShmError:
             return None
         assert isinstance(response, CrackedResponse)
         grown.append(outlook(twin, response, crack, scan.comparison.state(scan.comparison.intact)))

@@ -13,6 +13,7 @@ from shm_core.twin import Twin
 from shm_voids.sizing import BACK, BURIED, FRONT, OPEN, THROUGH, is_a_hole, kind_of, sized
 
 SKINS = {BACK: [0], BURIED: [0, 1], FRONT: [1]}  # which are left, of the wall over it and the wall behind it
+SLIT = 2.0  # times as wide across the load as it is long
 THINNEST = 0.015  # of the wall, for a skin or the void itself
 ODDS_AGAINST = {BACK: 0.0, FRONT: 3.0, BURIED: 6.0}  # in deviance, for rarer forms
 ODDS_AGAINST_ROUND = 1.5  # and more for a long ellipse
@@ -138,6 +139,16 @@ class Void(Hypothesis):
         """A rectangle like this void, between two corners given along its own axes."""
         box = replace(self.defect.shifted((low + high) / 2), outline="rectangle", size=tuple(high - low))
         return Void.of(box, self.wall, self.kind, self.source)
+
+    def is_by_design(self, comparison: Comparison) -> bool:
+        """A patch is told of no holes, and may have meshed over one. But a slit across the load may be a crack."""
+        twin, defect = comparison.twin, self.defect
+        if twin.knows_its_load or not is_a_hole(defect, self.wall, comparison):
+            return False
+        stresses, directions = np.linalg.eigh(twin.respond().stress_near(defect).mean(axis=0))
+        along = directions[:, abs(stresses).argmax()]
+        corners = defect.footprint()
+        return bool(np.ptp(corners @ np.cross(along, defect.normal)) < SLIT * np.ptp(corners @ along))
 
     def twin_fault(self, comparison: Comparison) -> str | None:
         if not is_a_hole(self.defect, self.wall, comparison):

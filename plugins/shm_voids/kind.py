@@ -9,6 +9,7 @@ from shm_core.damage import DamageKind, KindScan, Probes, Wall
 from shm_core.records import Coverage, DamageMap, Defect, Finding, Sites, Thinning
 from shm_core.records.arrays import tangent_axes
 from shm_core.twin import Twin
+from shm_voids.boxes import best_box
 from shm_voids.draws import draw_voids
 from shm_voids.hypothesis import Void
 from shm_voids.proposals import propose
@@ -17,6 +18,7 @@ from shm_voids.sizing import BACK, BURIED, FRONT, kind_of
 DEPTHS = np.array([[0.0, 0.5], [0.25, 0.75], [0.5, 1.0]])  # of the probes, as shares of the wall
 SIDES = (1.4, 3.5, 8.5)  # of the probes, in site spacings
 STRENGTH = 1.3  # the least by which a void outdoes the slight softening that a probe is; usually 2
+USUAL_SOFTNESS = 0.15  # that a void as long as the measured area causes
 POSSIBLE = 0.12  # a model's probability that is still worth a fit
 
 
@@ -75,6 +77,11 @@ class Voids(DamageKind):
         for top in (1 - share, (1 - share) / 2):
             void = Defect("rectangle", tuple(place), tuple(size), (top * wall, (top + share) * wall), tuple(normal))
             yield Void.of(void, wall)
+
+    def outlines(self, scan: KindScan) -> Iterator[Void]:
+        box = best_box(scan, DEPTHS, SIDES[0])
+        yield Void.of(box, scan.comparison.twin.surface.wall_under(box))
+        yield next(self.spread_over(scan, USUAL_SOFTNESS))
 
     def proposals(self, damage: DamageMap, scan: KindScan) -> Iterator[Void]:
         for own in propose(damage, max(POSSIBLE, 0.4 * float(damage.probability.max()))):

@@ -45,6 +45,10 @@ class Comparison:
         """That of the first load case."""
         return self.twins[0]
 
+    @cached_property
+    def _is_strip(self) -> bool:
+        return any(own.band for own in self._departures[: self._varied])
+
     def _seen_in(self, views: Sequence[View]) -> "Comparison":
         """The same test, through views that hold some defects."""
         if all(own is view for own, view in zip(self.views, views)):
@@ -143,7 +147,8 @@ class Comparison:
         views = next((own.views for own in earlier if own.defects == held), None) or tuple(
             view.holding(held, responses[self.twins.index(view.twin)].uncracked) for view in self.views
         )
-        kept = near.variations if near and step and self._varied > MANY_VARIATIONS else ()
+        keeps = (step and self._varied > MANY_VARIATIONS) or self._is_strip
+        kept = (near or self.as_drawn).variations if keeps else ()
         return replace(self._seen_in(views)._predicted(responses, earlier, kept), defects=held)
 
     def _predicted(
@@ -155,7 +160,7 @@ class Comparison:
         modes, variations = np.zeros((self._varied, len(self.values))), []
         for case, response in enumerate(responses):
             alike = (own.variations[case] for own in earlier if own.responses[case].uncracked is response.uncracked)
-            varied = kept[case] if kept else next(alike, None) or self._varied_readings(response.uncracked, case)
+            varied = next(alike, None) or self._varied_readings(response.uncracked, case, kept[case] if kept else None)
             variations.append(varied)
             modes[self._rows[case]] += varied[1]
             if isinstance(response, CrackedResponse):
@@ -165,11 +170,21 @@ class Comparison:
         modes, no_errors = np.vstack([modes, self._shifted, sensors]), np.zeros((0, len(self.values)))
         return Prediction(responses, self.readings(responses), modes, no_errors, tuple(variations), self.views)
 
-    def _varied_readings(self, response: Response, case: int) -> tuple[Array, Array]:
-        """What one unit of each of a case's variations adds to the displacements, and to the readings."""
+    def _varied_readings(self, response: Response, case: int, kept: tuple[Array, Array] | None) -> tuple[Array, Array]:
+        """What one unit of each of a case's variations adds to the displacements, and to the readings.
+
+        Of any that are `kept` from another prediction, only a strip's end loads are solved again: they are its whole load.
+        """
         variations = self.twins[case].variations
-        changes = response.changes(variations)
+        if kept and not self._is_strip:
+            return kept
+        rows = [row for row, own in enumerate(variations) if not kept or (own.kind == "force" and not own.band)]
+        changes = response.changes([variations[row] for row in rows])
         readings = self.read(changes, case)
+        if kept:
+            merged = kept[0].copy(), kept[1].copy()
+            merged[0][rows], merged[1][rows] = changes, readings
+            return merged
         narrowing = self._of_case(case, [view.narrowing(response.displacement)[None] for view in self._views_of(case)])
         readings[[own.name == POISSON for own in variations]] += narrowing
         return changes, readings
@@ -209,7 +224,10 @@ class Comparison:
             slopes[row] = self.through(less, more, [own.uncracked.displacement for own in prediction.responses])
         for case, response in enumerate(prediction.responses):
             if of_volumes:
-                changes = response.uncracked.moved(list(of_volumes.values()))
+                loaded = response.uncracked
+                if not self.twin.knows_its_load:  # much of a patch's load is in its fitted departures
+                    loaded = loaded.displaced(self.state(match, case))
+                changes = loaded.moved(list(of_volumes.values()))
                 slopes[list(of_volumes)] += self.read(changes, case)
                 if isinstance(response, CrackedResponse):
                     slopes[list(of_volumes)] += response.gains(changes) @ self.openings(response, case)
@@ -241,12 +259,20 @@ class Comparison:
         return Match(prediction, noise, nuisance, amounts, left, white_left, charged)
 
     def _whiten(self, modes: Array, noise: JointNoise) -> tuple[Array, Array]:
-        """And their products. The same modes are often matched twice in a row, under other priors."""
+        """And their products. From one match to the next, most modes often stay the same."""
         last = self._whitened
-        if not (last and last[1] is noise.noises and np.array_equal(last[0], modes)):
+        if last and last[1] is noise.noises and last[0].shape == modes.shape:
+            white, products, new = last[2], last[3], np.flatnonzero((last[0] != modes).any(axis=1))
+            if len(new):
+                white, products = white.copy(), products.copy()
+                white[new] = noise.whiten(modes[new])
+                products[new] = white[new] @ white.T
+                products[:, new] = products[new].T
+        else:
             white = noise.whiten(modes)
-            self._whitened = last = modes, noise.noises, white, white @ white.T
-        return last[2:]
+            products = white @ white.T
+        self._whitened = modes, noise.noises, white, products
+        return white, products
 
     def _noise_in(self, left: Array) -> JointNoise:
         noises = [
@@ -262,6 +288,11 @@ class Comparison:
             return full
         strengths = tuple(full.nuisance.likeliest_strength(band, full.amounts) for band in self.bands)
         return self.match(match.prediction, replace(full.noise, strengths=strengths), loose)
+
+    def needs_side_forces(self, match: Match) -> bool:
+        """Whether a band of the fixture has swollen, as it does both for real forces and to stand in for a defect."""
+        strengths = zip(self.bands, match.noise.strengths)
+        return any(own > criteria.SIDE_FORCES and self._departures[band[0]].of_fixture for band, own in strengths)
 
     def evenly(self, match: Match) -> Match:
         """The same prediction, with each reading of a channel weighed alike, so that the longest waves count most."""

@@ -88,6 +88,10 @@ class Hypothesis:
         """One defect in place of this and another of its kind, if they are close enough for that."""
         return None
 
+    def is_by_design(self, comparison: Comparison) -> bool:
+        """Whether it is a feature of the part that this twin has no way to be told of, and so is no finding."""
+        return False
+
     def twin_fault(self, comparison: Comparison) -> str | None:
         """If it is more likely a feature that the twin lacks than damage: that, and what to do, in words."""
         return None

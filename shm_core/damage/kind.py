@@ -54,6 +54,10 @@ class DamageKind:
         """What would make the whole measured area this much more compliant, to which a scan is blind."""
         return ()
 
+    def outlines(self, scan: KindScan) -> Iterable[Hypothesis]:
+        """The best match of any size, from a search too slow to repeat, where its probes alone would miss it."""
+        return ()
+
     def proposals(self, damage: DamageMap, scan: KindScan) -> Iterable[Hypothesis]:
         """What a model's map suggests."""
         return ()

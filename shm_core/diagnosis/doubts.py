@@ -22,6 +22,10 @@ SLIPS = {
     0.1: "the load were typed ten times too high",
 }
 SLIP_TOLERANCE = 0.08
+SIDE_FORCES = (
+    "The measured strip deforms as if forces acted on its long sides. If those are free edges, that is a sign of "
+    "damage: describe the whole part and its load. Otherwise widen the view."
+)
 
 
 class Fault(NamedTuple):

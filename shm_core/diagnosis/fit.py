@@ -20,6 +20,7 @@ LEAST_STEP = 0.15  # or moves no value by this much of its nudge
 PATIENCE = 2  # steps that may fail to lower the deviance
 FIRST_DAMPING, DAMPING_FACTOR, LEAST_RETRY_DAMPING = 1e-3, 5, 0.01
 RETREAT = 0.4  # of a step that failed, for the next
+BLIND_STEPS = 3  # that a new volume takes whatever they promise, while a strip's side forces hide its gain
 HOPE = 3.0  # deviance that a first step may gain beyond twice its promise; later ones are foreseen better
 
 
@@ -68,8 +69,11 @@ class Fit:
 
 
 def matched(comparison: Comparison, hypotheses: Sequence[Hypothesis], near: Match) -> Match:
-    """The hypotheses as they stand, with the noise estimated afresh."""
-    first = comparison.match(_predict(comparison, hypotheses, near.prediction), near.noise)
+    """The hypotheses as they stand, with the noise estimated afresh. If the twin cannot hold them, the intact one."""
+    try:
+        first = comparison.match(_predict(comparison, hypotheses, near.prediction), near.noise)
+    except Unstable:
+        return comparison.intact
     return _refreshed(comparison, hypotheses, first)
 
 
@@ -85,7 +89,7 @@ def fit(comparison: Comparison, hypotheses: Sequence[Hypothesis], near: Fit, goa
         match = comparison.match(_predict(comparison, hypotheses, near.match.prediction), near.match.noise)
     except Unstable:  # so much is lost that the part would fold, which it did not
         return None
-    return _descend(comparison, hypotheses, match, goal, near.slopes)
+    return _descend(comparison, hypotheses, match, goal, near)
 
 
 def _settled(comparison: Comparison, hypotheses: Sequence[Hypothesis], near: Fit, goal: float) -> list[Hypothesis]:
@@ -104,9 +108,12 @@ def _settled(comparison: Comparison, hypotheses: Sequence[Hypothesis], near: Fit
 
 
 def _descend(
-    comparison: Comparison, hypotheses: Sequence[Hypothesis], match: Match, goal: float, slopes: tuple[_Slopes, ...]
+    comparison: Comparison, hypotheses: Sequence[Hypothesis], match: Match, goal: float, near: Fit
 ) -> Fit | None:
-    damping, radius = FIRST_DAMPING, 1.0
+    damping, radius, slopes = FIRST_DAMPING, 1.0, near.slopes
+    known = {own.defects for own in near.hypotheses}
+    is_wide = any(own.defects[0].body == "volume" and len(own.values) for own in hypotheses if own.defects not in known)
+    unjudged = BLIND_STEPS if is_wide and comparison.needs_side_forces(near.match) else 0
     reached: list[Fit] = []
     for count in range(MAX_STEPS + 1):
         match = _refreshed(comparison, hypotheses, match)
@@ -122,7 +129,7 @@ def _descend(
         if _has_stalled(reached):
             return min(reached, key=lambda own: own.deviance)
         promise = gradient @ np.linalg.solve(curvature, gradient)
-        if now.deviance - promise - (promise + HOPE) / (1 + count) > goal:
+        if count >= unjudged and now.deviance - promise - (promise + HOPE) / (1 + count) > goal:
             return None
         step = np.linalg.solve(curvature + damping * np.diag(curvature.diagonal()), gradient)
         step /= max(1, abs(step / spreads).max() / radius)

@@ -57,7 +57,7 @@ class Search:
         if not any(own.source == "history" for own in leads):
             self._add_sightings()
         leads = [own for own in leads if self._is_clear(own.defects[0])]
-        if not (leads and self._add([leads])):
+        if not (leads and self._add([leads])) and not self._explain_side_forces():
             self._look_further()  # a defect that spans the area is slow to fit, so a plain one goes first
         for gap in self.gaps:
             if self._is_clear(gap):
@@ -87,7 +87,8 @@ class Search:
     @property
     def damage(self) -> list[int]:
         """The places in the best fit of the hypotheses that are defects."""
-        return [index for index, own in enumerate(self.best.hypotheses) if own.family != glitch.FAMILY]
+        held = enumerate(self.best.hypotheses)
+        return [index for index, own in held if own.family != glitch.FAMILY and not own.is_by_design(self.comparison)]
 
     def signal(self, fitted: Fit) -> float:
         """The χ² that the defects of a fit explain."""
@@ -111,7 +112,7 @@ class Search:
         if not self._discounted or self._discounted[0] is not self.best:
             scan, match = self.scan, self.best.match
             allowed = np.ones((len(self._tried), 1))
-            if self.damage:
+            if any(own.family != glitch.FAMILY for own in self.best.hypotheses):
                 drawn = self.comparison.match(
                     replace(self.comparison.as_drawn, errors=match.prediction.errors), match.noise
                 )
@@ -181,7 +182,7 @@ class Search:
         floor = CONTENDING * max(own.max() for own in local.values())
         for family in sorted(local, key=lambda family: -local[family].max()):
             if local[family].max() >= max(floor, scan.of(family).worth_a_fit - 1):
-                site, probe = map(int, np.unravel_index(local[family].argmax(), local[family].shape))
+                site, probe = _peak(local[family])
                 if leads := _as(family, scan.kinds[family].leads(scan.of(family), site, probe)):
                     yield leads
 
@@ -205,6 +206,15 @@ class Search:
                     self._add([[lead]])
         if self.best is not held:
             self._prune()
+
+    def _explain_side_forces(self) -> bool:
+        """Forces that have swollen to stand in for a defect hide it from the scan, and a long one most of all."""
+        first = self.best
+        while len(self.best.hypotheses) < MAX_FAILURES and self.comparison.needs_side_forces(self.best.match):
+            kinds, scan = self._scan.kinds.items(), self.scan
+            if not self._add([own] for name, kind in kinds for own in _as(name, kind.outlines(scan.of(name)))):
+                break
+        return self.best is not first
 
     def _better(self, hypotheses: Sequence[Hypothesis], than: Fit, allowance: float) -> Fit | None:
         """Their fit, if with its odds it is no more than `allowance` worse than another."""
@@ -318,6 +328,11 @@ class Search:
 def allowed_compliance(error: float) -> float:
     """For a compliance that the test fixes with this standard deviation."""
     return min(criteria.COMPLIANCE_LIMIT + 2 * error, max(criteria.CALIBRATION_LIMIT, error))
+
+
+def _peak(scores: Array) -> tuple[int, int]:
+    """The site and the probe of the highest."""
+    return divmod(int(scores.argmax()), scores.shape[1])
 
 
 def _as(family: str, hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:

@@ -48,6 +48,7 @@ def decide(search: Search, findings: Sequence[Finding], faults: Sequence[Fault],
         leads = [*against, *(("", own.defect) for own in findings), *lost]
     else:
         leads = [*left, *lost, *_ambiguous(search), *((doubts.faint(own.place), own) for own in search.faint[:1])]
+        leads += [(doubts.SIDE_FORCES, None)] if search.comparison.needs_side_forces(search.best.match) else []
         leads += [(weakness, None) for weakness in weaknesses]
     if not leads:
         return Decision("intact", [_even_loss(search.comparison), *_set_aside(search)], ())
@@ -152,6 +153,10 @@ def _ambiguous(search: Search) -> Iterator[Lead]:
 
 
 def _set_aside(search: Search) -> Iterator[str]:
+    for own in search.best.hypotheses:
+        if own.is_by_design(search.comparison):
+            place = doubts.spelt(own.defects[0].place)
+            yield f"The gap in the readings at {place} acts as a hole, and is taken for one."
     places = [own.defects[0].place for own in search.best.hypotheses if own.family == glitch.FAMILY]
     if places:
         yield f"Wild readings, which no defect could cause, were set aside at {'; '.join(map(doubts.spelt, places))}."
@@ -162,7 +167,7 @@ def _even_loss(comparison: Comparison) -> str:
     if not twin.knows_its_load:
         return (
             "A patch cannot show a loss of wall that is even over the whole view, or that runs along the load through "
-            "all of it; nor damage at the view's rim or inside a gap. Measure the wall, and let the views overlap."
+            "most of it; nor damage at the view's rim or inside a gap. Measure the wall, and let the views overlap."
         )
     if twin.structure.imposed.any():
         return (

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from diagnosis.simulated import amended, edit_frames, inspected, said, written
-from parts import ALUMINIUM, POCKET, STRIP, twin_of
+from parts import ALUMINIUM, POCKET, STRIP, overlap, twin_of
+from shm_core.records import Defect
 from shm_core.twin import Twin, TwinSpec
 from shm_dic.sheets import Sheet
 
@@ -35,3 +36,18 @@ def test_a_curved_skin_under_pressure_with_a_loaded_fastener_is_intact(tmp_path)
 def test_a_pocket_is_found_with_no_outline_fixture_or_load(tmp_path):
     [finding] = inspected(written(tmp_path, [POCKET], PATCH, plate())).diagnosis.findings
     assert finding.defect.center == pytest.approx(POCKET.center, abs=0.6)
+
+
+def test_a_pocket_along_most_of_a_bar_is_not_taken_for_forces_on_its_sides(tmp_path):
+    pocket = Defect("rectangle", (0.5, 1.0, 0.0), (7.0, 36.0), (1.8, 3.0))
+    diagnosis = inspected(written(tmp_path, [pocket], PATCH, twin_of(element_size=1.5)), model="none").diagnosis
+    assert diagnosis.verdict == "damaged"
+    assert overlap([finding.defect for finding in diagnosis.findings], [pocket]) > 0.7
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("size", "is_intact"), [((3.0, 12.0), True), ((10.0, 1.5), False)])
+def test_a_slot_along_the_load_is_a_hole_but_one_across_it_may_be_a_crack(tmp_path, size, is_intact):
+    bar = twin_of(STRIP | {"width": 20.0, "holes": [{"shape": "rectangle", "center": (0, 0), "size": size}]})
+    diagnosis = inspected(written(tmp_path, twin=PATCH, actual=bar, departure=0), model="none").diagnosis
+    assert (diagnosis.verdict == "intact") == is_intact

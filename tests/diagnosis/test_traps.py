@@ -140,10 +140,10 @@ def laminate(angles):
     return Twin(TwinSpec.model_validate(tables), Load(force=8000))
 
 
-def mapped(twin, truth, noise):
+def mapped(twin, truth, noise, gain=lambda points: 1):
     """The diagnosis of a map of the outer face's stress."""
     points = truth.part.nodes[truth.part.faces[: -truth.part.back]].mean(axis=1)
-    values = reading_operator(truth, points, STRESS, {}) @ truth.respond().displacement.ravel()
+    values = gain(points) * (reading_operator(truth, points, STRESS, {}) @ truth.respond().displacement.ravel())
     values += np.random.default_rng(1).normal(0, noise * np.median(abs(values)), len(values))
     measurement = Measurement(points, (STRESS,), values[:, None], np.ones(len(points), bool))
     scan = scan_of(pipeline.compare(twin, [Survey("ir", {"force": 8000}, measurement, "identity", TYPICAL_POSE)]))
@@ -155,6 +155,16 @@ def test_a_laminate_is_not_intact_if_only_an_insert_as_wide_as_it_would_show(noi
     twin = laminate([0, 45, -45, 90, 90, -45, 45, 0])
     diagnosis = mapped(twin, twin, noise)
     assert diagnosis.verdict == verdict
+
+
+def test_a_laminate_that_is_uneven_over_short_lengths_gives_no_finding():
+    def mottled(points):
+        rng = np.random.default_rng(3)
+        waves, phases = rng.normal(0, 1 / 6, (2, 200)), rng.uniform(0, 2 * np.pi, 200)
+        return 1 + 0.02 * np.sqrt(2) * np.cos(points[:, :2] @ waves + phases).sum(axis=1) / np.sqrt(200)
+
+    twin = laminate([0, 45, -45, 90, 90, -45, 45, 0])
+    assert not mapped(twin, twin, 0.002, mottled).findings
 
 
 def test_a_ply_at_a_wrong_angle_is_not_a_wrong_calibration():

@@ -113,3 +113,8 @@ def test_a_patchy_coating_is_not_taken_for_inserts_and_does_not_hide_a_plain_one
     assert {finding.kind for finding in diagnose(twin, gain=gain).findings} <= {"anomaly"}
     [finding] = diagnose(twin, [("stiff", 12, (0, 0), (75, 75))], gain=gain).findings
     assert dict(finding.plies)[12] > 0.2
+
+
+def test_an_error_that_alternates_from_row_to_row_at_a_clamp_gives_no_finding(twin):
+    rows = (175 - abs(twin.part.nodes[twin.part.faces].mean(axis=1)[:, 1])) // twin.surface.element_size
+    assert diagnose(twin, noise=0.005, gain=1 + 0.02 * (-0.7) ** rows).verdict == "intact"

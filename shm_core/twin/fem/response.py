@@ -154,6 +154,16 @@ class Response:
         if springs is not None:
             self._stiffness.data[assembler.rows == assembler.columns] += springs
 
+    @cached_property
+    def _loadable(self) -> Array | float:
+        """(nodes, 1): the share of a force that acts. Where a void reaches a patch's rim, nothing pulls on it."""
+        if not self.voids or self.mechanics.structure.springs is None:
+            return 1.0
+        whole = self.mechanics.hexahedra.whole
+        volumes = np.column_stack([self.volumes, whole.volumes[whole.row]])
+        left, full = self.mechanics.assembler.to_nodes(volumes[:, None].repeat(8, axis=1)).T
+        return (left / full)[:, None]
+
     def _gather(self, displacement: Array, elements: Array | slice = slice(None)) -> Array:
         """(e, 8, 3): the displacements within some elements, from where those have turned to."""
         moved, slack = displacement[self.mechanics.elements[elements]], self.mechanics.hexahedra.slack
@@ -186,7 +196,7 @@ class Response:
 
     def _correction(self, displacement: Array, share: float, linear: bool = False) -> Array:
         mechanics = self.mechanics
-        unbalanced = share * mechanics.structure.force - self._elastic_forces(displacement)
+        unbalanced = share * self._loadable * mechanics.structure.force - self._elastic_forces(displacement)
         if not linear:
             unbalanced -= mechanics.assembler.to_nodes(self._rotation_forces(displacement))
         return self.solve(unbalanced[None])[0]
@@ -293,7 +303,7 @@ class Response:
         pattern, to_nodes = variation.pattern, self.mechanics.assembler.to_nodes
         match variation.kind:
             case "force":
-                return pattern
+                return self._loadable * pattern
             case "displacement":
                 return np.zeros_like(pattern)
             case "softening":

@@ -2,6 +2,9 @@
 
 The rim rests on springs, which only keep the patch from flying off or buckling. Forces there can undo them, so they
 take nothing from its freedom.
+
+A strip that is pulled or bent along its length may be a whole bar, with free sides. Forces on those could stand in for
+any damage, so it rests on its ends alone, and each test says how strong the forces on its sides are.
 """
 
 from collections.abc import Iterator
@@ -12,9 +15,11 @@ from shm_core.records import Array, Part
 from shm_core.twin.laminate.layup import Layup
 from shm_core.twin.materials import Material
 from shm_core.twin.patch.mesh import Slab
+from shm_core.twin.patch.strip import Strip
 
 SHORTEST_WAVE = 5.0  # cells; a shorter one dies out within a cell of the rim
 FEWEST_WAVES = 3  # around a gap
+STRETCHING, BENDING = "stretching of the sides", "bending of the sides"  # the bands of a strip
 EVEN_STRESS = 3.0  # times the nominal stress: the prior of a stress that is the same all round
 ONE_CAMERA_BENDING = 0.3  # of the usual prior: bending that no w shows is taken to be the lesser part of a strain
 IN_PLANE_SPRING = 0.02  # of the patch's own stiffness
@@ -24,10 +29,12 @@ _TENSORS = np.array([[[1.0, 0], [0, 0]], [[0, 0], [0, 1]], [[0, 1], [1, 0]]])
 
 
 class Rim:
-    def __init__(self, slab: Slab, part: Part, material: Material, layup: Layup | None) -> None:
+    def __init__(self, slab: Slab, part: Part, material: Material, layup: Layup | None, strip: Strip | None) -> None:
         self._slab, self._part, self._modulus = slab, part, material.youngs_modulus
-        self._wall, self._span = float(-slab.levels[0]), float(2 * slab.form.half.min())
+        self._wall, self._span = float(-slab.levels[0]), float(strip.length if strip else 2 * slab.form.half.min())
         self._loops, self._frames = _loops(slab.cells), slab.form.frames(slab.places)
+        outer = [loop for loop in self._loops if _outward(slab.places[loop]).ravel() @ slab.places[loop].ravel() > 0]
+        self._strip, self._outer = strip if len(outer) == 1 else None, outer[0]
         self._profiles = _profiles(slab.levels, layup)
         self._rigidity = self._modulus * self._wall**3 / 12
         self._normal_spring = min(NORMAL_SPRING * self._rigidity / self._span**3, STIFFEST_SPRING * self._modulus)
@@ -36,35 +43,73 @@ class Rim:
     def springs(self) -> Array:
         """(nodes, 3, 3)."""
         columns, levels = np.concatenate(self._loops), len(self._slab.levels)
+        if self._strip:
+            columns = np.setdiff1d(columns, self._outer[~self._ends().any(axis=0)])
         in_plane = IN_PLANE_SPRING * self._modulus * self._wall / self._span
         per_node = self._slab.size / levels * np.array([in_plane, in_plane, self._normal_spring])
         springs = np.zeros((len(self._slab.places), levels, 3, 3))
         springs[columns] = (self._frames[columns].mT * per_node @ self._frames[columns])[:, None]
         return springs.reshape(-1, 3, 3)
 
-    def forces(self, stress: float, sees_bending: bool, most_waves: float = np.inf) -> Array:
-        """(k, nodes, 3): each pattern at one standard deviation, where the nominal stress is `stress`."""
-        bending, found = 1.0 if sees_bending else ONE_CAMERA_BENDING, []
+    def forces(self, stress: float, sees_bending: bool, most_waves: float = np.inf) -> dict[str, Array]:
+        """By band (k, nodes, 3): each pattern at one standard deviation, where the nominal stress is `stress`."""
+        bending = 1.0 if sees_bending else ONE_CAMERA_BENDING
+        stretches, bends = [], []
         for loop in self._loops:
-            count = int(min(max(len(loop) // SHORTEST_WAVE, FEWEST_WAVES), most_waves))
-            waves = np.array([1, *np.arange(1, count + 1).repeat(2)])
-            angles = waves[:, None] * 2 * np.pi * np.arange(len(loop)) / len(loop)
-            shapes = np.cos(angles - np.pi / 2 * (np.arange(len(waves)) % 2)[:, None]) * stress / (1 + waves[:, None])
-            shapes[0] = EVEN_STRESS * stress
-            pulls = self._pulls(loop, shapes)
-            for profile, bends in self._profiles:
-                found.append(self._placed(loop, pulls, profile * (bending if bends else 1)))
-            # A wave w of number q bends the face by a strain of q²·w·t/2, and takes a push of (k + 2·D·q³)·w.
-            q = 2 * np.pi * waves / (len(loop) * self._slab.size)
-            push = (self._normal_spring + 2 * self._rigidity * q**3) * 2 / (self._modulus * self._wall * q**2)
-            pushes = (bending * self._slab.size * push[:, None] * shapes)[..., None] * self._frames[loop, 2]
-            found.append(self._placed(loop, pushes, np.full(len(self._slab.levels), 1 / len(self._slab.levels))))
-        return np.concatenate([*found, bending * self._pressure(stress)[None]])
+            if not (self._strip and loop is self._outer):
+                shapes, q = self._waves(loop, most_waves)
+                stretches.append(self._stresses(loop, shapes, bent=False))
+                bends += [self._stresses(loop, shapes, bent=True), self._pushes(loop, shapes, q, self._normal_spring)]
+        if not self._strip:
+            return {"": stress * np.concatenate([*stretches, bending * np.concatenate([*bends, self._pressure()])])}
+        loop, (on_ends, q) = self._outer, self._on_ends()
+        shapes = np.vstack([np.full(len(loop), EVEN_STRESS), on_ends])
+        stretches.append(self._stresses(loop, shapes, bent=False))
+        bends += [self._stresses(loop, shapes, bent=True), self._pushes(loop, on_ends, q, self._normal_spring)]
+        shapes, q = self._waves(loop, most_waves)
+        sides = [self._stresses(loop, shapes, bent=True), self._pushes(loop, shapes, q, 0.0), self._pressure()]
+        return {
+            "": stress * np.concatenate([*stretches, bending * np.concatenate(bends)]),
+            STRETCHING: stress * self._stresses(loop, shapes, bent=False),
+            BENDING: stress * bending * np.concatenate(sides),
+        }
+
+    def _waves(self, loop: Array, most: float) -> tuple[Array, Array]:
+        """Shapes (k, loop) of stress around a loop, from the even one on, and their wave numbers."""
+        count = int(min(max(len(loop) // SHORTEST_WAVE, FEWEST_WAVES), most))
+        waves = np.array([1, *np.arange(1, count + 1).repeat(2)])
+        angles = waves[:, None] * 2 * np.pi * np.arange(len(loop)) / len(loop)
+        shapes = np.cos(angles - np.pi / 2 * (np.arange(len(waves)) % 2)[:, None]) / (1 + waves[:, None])
+        shapes[0] = EVEN_STRESS
+        return shapes, 2 * np.pi * waves / (len(loop) * self._slab.size)
+
+    def _ends(self) -> Array:
+        """(2, loop): which columns of a strip's outline lie on each of its ends."""
+        assert self._strip
+        places = self._slab.places[self._outer]
+        return self._strip.ends(places, _outward(places, reach=2))
+
+    def _on_ends(self) -> tuple[Array, Array]:
+        """Likewise on each of its ends: even and sloping, as a beam's forces and moments are."""
+        assert self._strip
+        across, width = self._slab.places[self._outer] @ self._strip.across, self._strip.width
+        shapes = [own for end in self._ends() for own in (1.0 * end, end * 2 * (across - across[end].mean()) / width)]
+        return np.array(shapes), np.full(len(shapes), np.pi / width)
+
+    def _stresses(self, loop: Array, shapes: Array, bent: bool) -> Array:
+        """(k, nodes, 3): from stresses of these shapes that stretch the wall, or else that bend it."""
+        pulls = self._pulls(loop, shapes)
+        return np.concatenate([self._placed(loop, pulls, own) for own, bends in self._profiles if bends == bent])
+
+    def _pushes(self, loop: Array, shapes: Array, q: Array, spring: float) -> Array:
+        """A wave w of number q bends the face by a strain of q²·w·t/2, and takes a push of (k + 2·D·q³)·w."""
+        push = (spring + 2 * self._rigidity * q**3) * 2 / (self._modulus * self._wall * q**2)
+        pushes = (self._slab.size * push[:, None] * shapes)[..., None] * self._frames[loop, 2]
+        return self._placed(loop, pushes, np.full(len(self._slab.levels), 1 / len(self._slab.levels)))
 
     def _pulls(self, loop: Array, shapes: Array) -> Array:
         """(k, loop, 3) per unit of height. They come from a stress tensor, which is smooth where the rim is ragged."""
-        places = self._slab.places[loop]
-        outward = (np.roll(places, -1, axis=0) - np.roll(places, 1, axis=0)) @ [[0, -1], [1, 0]] / 2
+        outward = _outward(self._slab.places[loop])
         pulls = np.einsum("kl,tab,lb->ktla", shapes, _TENSORS, outward).reshape(-1, 2 * len(loop))
         weights = np.linalg.norm(shapes, axis=1).repeat(len(_TENSORS))
         # Keep only the mixtures that act, judged with every wave at the same strength; then restore their priors.
@@ -79,15 +124,15 @@ class Rim:
         forces[:, loop] = patterns[:, :, None] * profile[:, None]
         return forces.reshape(len(patterns), -1, 3)
 
-    def _pressure(self, stress: float) -> Array:
-        """An even one, such as would give the nominal stress by bending the patch or by stretching a curved one."""
+    def _pressure(self) -> Array:
+        """An even one, such as would give a unit of stress by bending the patch or by stretching a curved one."""
         part = self._part
         diagonals = part.nodes[part.faces[:, 2:]] - part.nodes[part.faces[:, :2]]
         curvature = np.ptp(self._frames[:, 2], axis=0).max() / self._span
-        pressure = stress * self._wall * (self._wall / self._span**2 + curvature)
+        pressure = self._wall * (self._wall / self._span**2 + curvature)
         forces = np.zeros(part.nodes.shape)
         np.add.at(forces, part.faces, pressure * np.cross(diagonals[:, 0], diagonals[:, 1])[:, None] / 8)
-        return forces
+        return forces[None]
 
 
 def _profiles(levels: Array, layup: Layup | None) -> list[tuple[Array, bool]]:
@@ -106,6 +151,11 @@ def _profiles(levels: Array, layup: Layup | None) -> list[tuple[Array, bool]]:
     inner, outer = shares(0, 1, False), shares(2, 3, False)
     gain = layup.thickness / (inner + outer).sum()  # the nominal stress is that of the whole wall
     return [(gain * (outer + inner), False), (gain * (outer - inner), True), (gain * shares(2, 3, True), True)]
+
+
+def _outward(places: Array, reach: int = 1) -> Array:
+    """(loop, 2): the normal at each place of a loop, times the length that it stands for."""
+    return (np.roll(places, -reach, axis=0) - np.roll(places, reach, axis=0)) @ [[0, -1], [1, 0]] / (2 * reach)
 
 
 def _loops(cells: Array) -> list[Array]:

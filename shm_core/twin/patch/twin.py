@@ -29,6 +29,7 @@ from shm_core.twin.materials import Material, Orthotropic
 from shm_core.twin.patch.elements import SkinHexahedra, shell_of
 from shm_core.twin.patch.mesh import Form, Slab, polynomials, usual_size
 from shm_core.twin.patch.rim import Rim
+from shm_core.twin.patch.strip import Strip
 from shm_core.twin.seat import seat
 from shm_core.twin.spec import TwinSpec
 from shm_core.twin.spec.patch import Patch
@@ -59,16 +60,19 @@ class PatchTwin(Twin, shapes=("patch",)):
         self._seen: tuple[Array, Array, Array] | None = None
         self._stress = abs(self.load.stress or USUAL_STRAIN * self.material.youngs_modulus)
 
-    def _mesh(self, form: Form, points: Array, subset: float) -> None:
-        size = self.spec.analysis.element_size or usual_size(form, self._skin)
+    def _mesh(self, form: Form, points: Array, subset: float, strip: Strip | None = None) -> None:
+        size = self._cell_size(form)
         layers = int(np.clip(np.ceil(1.1 * self._wall / size), 3, 5))
         levels = self.layup.levels if self.layup else np.linspace(-self._wall, 0, layers + 1)
         self._slab = Slab.under(form, points, subset, size, levels)
         part = self._slab.part(self.layup.ply_depths if self.layup else None)
-        self._rim = Rim(self._slab, part, self.material, self.layup)
+        self._rim = Rim(self._slab, part, self.material, self.layup, strip)
         none, contact = np.zeros(part.nodes.shape), np.zeros(len(part.nodes), bool)
         self.structure = Structure(part, number_equations(none > 0), none, none, contact, (), springs=self._rim.springs)
         self.surface = Surface(part, contact)
+
+    def _cell_size(self, form: Form) -> float:
+        return self.spec.analysis.element_size or usual_size(form, self._skin)
 
     @property
     def _skin(self) -> float:
@@ -83,25 +87,17 @@ class PatchTwin(Twin, shapes=("patch",)):
         vars(twin).update(spec=self.spec, load=self.load, layup=self.layup, _wall=self._wall)
         form = Form.through(points, measured.position_error or 0.0)
         material = points if measured.lost is None else np.vstack([points, measured.positions[measured.lost]])
-        twin._mesh(form, material[(abs(form.plan(material)) <= form.half + 1e-6).all(axis=1)], measured.footprint)
-        mean = cell_means(form.plan(points), 1.3 * twin._slab.size)[0]
-        axes = np.eye(3) if directions.shape[1] == 3 else directions[0]
-        twin._seen = mean @ points, mean @ (measured.values[measured.valid][:, None] @ directions)[:, 0], axes
-        twin._stress = self.material.youngs_modulus * twin._nominal_strain()
-        return twin
-
-    def _nominal_strain(self) -> float:
-        """Roughly, of the face: from a cubic through the displacements."""
-        assert self._seen
-        form, (points, moved, _) = self._slab.form, self._seen
-        plan, step = form.plan(points), 0.01 * form.half.min()
-        terms = np.linalg.lstsq(polynomials(plan / form.half, 3), moved @ form.axes.T)[0]
-        middle, *beside = (
-            polynomials((plan + at) / form.half, 3) @ terms for at in step * np.array([[0, 0], [1, 0], [0, 1]])
+        mean = cell_means(form.plan(points), 1.3 * twin._cell_size(form))[0]
+        places, moved = mean @ points, mean @ (measured.values[measured.valid][:, None] @ directions)[:, 0]
+        twin._seen = places, moved, np.eye(3) if directions.shape[1] == 3 else directions[0]
+        strains = _rough_strains(form, places, moved)
+        nominal = float(np.sqrt((abs(np.linalg.eigvalsh(strains)).max(axis=1) ** 2).mean())) + 1e-7
+        twin._stress = self.material.youngs_modulus * nominal
+        strip = Strip.of(form.plan(places), strains, self.material.poissons_ratio)
+        twin._mesh(
+            form, material[(abs(form.plan(material)) <= form.half + 1e-6).all(axis=1)], measured.footprint, strip
         )
-        gradient = np.stack(beside - middle, axis=1) / step
-        strain = gradient[..., :2] + gradient[..., :2].mT + gradient @ gradient.mT
-        return float(np.sqrt((abs(np.linalg.eigvalsh(strain / 2)).max(axis=1) ** 2).mean())) + 1e-7
+        return twin
 
     @property
     def sees_bending(self) -> bool:
@@ -123,7 +119,7 @@ class PatchTwin(Twin, shapes=("patch",)):
             SkinHexahedra(part, self.layup, frames) if self.layup else Hexahedra(part, self.material.elasticity, frames)
         )
         mechanics = Mechanics(self.structure, elements, stiffening)
-        patterns = self._rim.forces(self._stress, self.sees_bending, FIRST_WAVES)
+        patterns = self._rim.forces(self._stress, self.sees_bending, FIRST_WAVES)[""]
         points, wanted, axes = self._seen or self._planned()
         at_points = self.surface.interpolation(self.surface.locate(points))
         response = TurningResponse.from_guess(mechanics, np.zeros(part.nodes.shape))
@@ -165,7 +161,8 @@ class PatchTwin(Twin, shapes=("patch",)):
     def variations(self) -> tuple[Variation, ...]:
         """With no load of its own it has no compliance, so the first does nothing."""
         nothing = Variation("", "", 1.0, "displacement", np.zeros(self.part.nodes.shape))
-        forces = (Variation("", "", 1.0, "force", own) for own in self._rim.forces(self._stress, self.sees_bending))
+        bands = self._rim.forces(self._stress, self.sees_bending).items()
+        forces = (Variation("", "", 1.0, "force", own, band) for band, patterns in bands for own in patterns)
         return nothing, self._narrowing(), *forces, *(unevenness(self.splits.shell) if self.splits else ())
 
     @cached_property
@@ -221,6 +218,16 @@ class PatchTwin(Twin, shapes=("patch",)):
         if volumes and self.splits:
             return Disturbed(self._intact, self.splits.together(volumes))
         return Response(self._intact.mechanics, volumes, near or self._intact) if volumes else self._intact
+
+
+def _rough_strains(form: Form, points: Array, moved: Array) -> Array:
+    """(n, 2, 2): Green's strain of the face in plan, from a cubic through the displacements."""
+    plan, step = form.plan(points), 0.01 * form.half.min()
+    terms = np.linalg.lstsq(polynomials(plan / form.half, 3), moved @ form.axes.T)[0]
+    offsets = step * np.array([[0, 0], [1, 0], [0, 1]])
+    middle, *beside = (polynomials((plan + offset) / form.half, 3) @ terms for offset in offsets)
+    gradient = np.stack(beside - middle, axis=1) / step
+    return (gradient[..., :2] + gradient[..., :2].mT + gradient @ gradient.mT) / 2
 
 
 def _robust_fit(design: Array, values: Array) -> Array:
