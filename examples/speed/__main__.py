@@ -1,6 +1,6 @@
 """Time shm and its peers on this machine, and print the figures behind docs/speed.md.
 
-Inputs, PhysicsNeMo's environment and each row's figures are kept in the folder, so a stopped run goes on from there.
+Inputs, the peers' environments and each row's figures are kept in the folder, so a stopped run goes on from there.
 """
 
 import argparse
@@ -23,6 +23,7 @@ ROWS = {
     "panel": "runs:measure_panel",
     "batch": "runs:measure_batch",
     "watch": "watching:measure",
+    "cracks": "cracks:measure",
     "limits": "limits:measure",
     "lock-in": "lock_in:measure",
     "stages": "growth:measure_stages",

@@ -1,7 +1,6 @@
 """MeshGraphNet's training step and inference. As a script it times one library, in that library's environment."""
 
 import json
-import subprocess
 import sys
 import types
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from unittest.mock import MagicMock, patch
 
 import numpy as np
 import torch
+from peers import python_with
 from timing import command, timed
 
 WIDTH, STEPS, OUTPUTS, REPEATS = 128, 15, 8, 3  # the paper's size, and PhysicsNeMo's default
@@ -77,21 +77,6 @@ def _costs(network: torch.nn.Module, forward: Forward) -> dict[str, Any]:
     return {"inference": inference, "training": timed(step, REPEATS)[1], "parameters": parameters}
 
 
-def _peer_python(folder: Path) -> Path:
-    python, ready = folder / "physicsnemo/bin/python", folder / "physicsnemo/ready"
-    if not ready.exists():
-        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
-        pip = [str(python), "-m", "pip", "install", "--quiet"]
-        build = f"torch=={torch.__version__}"
-        if subprocess.run([*pip, build], capture_output=True).returncode:
-            index = f"https://download.pytorch.org/whl/{build.partition('+')[2] or 'cpu'}"
-            subprocess.run([*pip, build, "--index-url", index], check=True)
-        subprocess.run([*pip, *PEER_NEEDS.split()], check=True)
-        subprocess.run([*pip, "--no-deps", PEER], check=True)
-        ready.touch()
-    return python
-
-
 def measure(folder: Path) -> dict[str, Any]:
     from inputs import coupon
 
@@ -105,7 +90,10 @@ def measure(folder: Path) -> dict[str, Any]:
     graph = registry.load("graph-builder", "residual").prepare(residual.layout)(residual)
     np.savez(folder / "graph.npz", graph.nodes, graph.edge_index, graph.edges)
     figures: dict[str, Any] = {"nodes": len(graph.nodes), "edges": len(graph.edges)}
-    for library, python in (("shm", sys.executable), ("physicsnemo", _peer_python(folder))):
+    for library, python in (
+        ("shm", sys.executable),
+        ("physicsnemo", python_with(folder / "physicsnemo", PEER, PEER_NEEDS)),
+    ):
         figures |= json.loads(command(python, __file__, library, "graph.npz", cwd=folder)[0].splitlines()[-1])
     return figures
 

@@ -125,6 +125,11 @@ class _Tables:
         if film:
             work, lean = "Lock-in of 2,000 frames of 640 × 512", film["own"]["megabytes"] < 1000
             yield self.faster(work, 2, film["own"], film["peer"], "FFT", ", under 1 GB", lean)
+        if cracks := self.figures.get("cracks"):
+            own, peer = cracks["own"], cracks["peer"]
+            errors = "; ".join(f"{one['tip_error']:.2f} mm, K {one['k_error']:.1%}" for one in (own, peer))
+            work = f"A stage of a growing crack (errors: {errors})"
+            yield self.faster(work, 2, own["cost"], peer["cost"], "CrackPy")
         yield from self.watch_targets()
         yield from self.growth_targets()
         for name, own in self.figures.get("limits", {}).items():
