@@ -44,7 +44,9 @@ class SpectralNoise:
 
 
 def _along_cells(matrix: Array, fields: Array) -> Array:
-    return np.tensordot(matrix, fields, (1, 1)).transpose(1, 0, 2)
+    """In single precision, as the basis is."""
+    rows = np.ascontiguousarray(fields.mT, np.float32).reshape(-1, fields.shape[1])
+    return (rows @ matrix.T).reshape(len(fields), fields.shape[2], len(matrix)).mT
 
 
 class NoiseEstimator:
@@ -62,7 +64,7 @@ class NoiseEstimator:
             kernels.append(np.float32((length * subset) ** 2) / width * np.exp(-np.minimum(squares / (2 * width), 25)))
         basis = linalg.eigh(np.tensordot(TYPICAL.astype(np.float32), kernels, 1), driver="evd", check_finite=False)[1]
         self.spectra = np.stack([(basis * (kernel @ basis)).sum(axis=0) for kernel in kernels], axis=1).clip(0)
-        self.basis = basis.astype(float)
+        self.basis = basis
         self.short = slice(0, max(1, int(0.7 * len(centres))))
         self._smoothing = kernels[3] / kernels[3].sum(axis=1, keepdims=True)
         self._expected_roughness = self.basis[:, self.short] ** 2 @ (self.spectra @ TYPICAL)[self.short] + 1e-12

@@ -13,7 +13,8 @@ from shm_core.comparison.departures import Departure, bands_of, of_sensor, of_tw
 from shm_core.comparison.match import Match, Nuisance, Prediction
 from shm_core.comparison.noise import IndependentNoise, JointNoise, join, split
 from shm_core.comparison.views import View
-from shm_core.records import Adjustment, Array, Crack, Defect, Evidence, Noise
+from shm_core.comparison.whitening import Whitener
+from shm_core.records import Adjustment, Array, Crack, Defect, Evidence
 from shm_core.twin import POISSON, CrackedResponse, Response, Twin
 
 MANY_VARIATIONS = 60  # as on a patch; they are not solved again for each step of a fit
@@ -37,7 +38,8 @@ class Comparison:
         self.priors = np.array([departure.prior for departure in self._departures])
         self.expected = np.array([departure.expected for departure in self._departures])
         self._shifted = self._apart([[mode for *_, mode in own] for own in misplaced])
-        self._whitened: tuple[Array, Sequence[Noise], Array, Array] | None = None
+        self._whitener = Whitener(len(self.values))
+        self._loosened: tuple[Match, Match] | None = None
         self.as_drawn = self._predicted(tuple(twin.respond() for twin in self.twins))
 
     @property
@@ -173,13 +175,15 @@ class Comparison:
     def _varied_readings(self, response: Response, case: int, kept: tuple[Array, Array] | None) -> tuple[Array, Array]:
         """What one unit of each of a case's variations adds to the displacements, and to the readings.
 
-        Of any that are `kept` from another prediction, only a strip's end loads are solved again: they are its whole load.
+        Of any `kept` from another prediction, only a strip's end loads are solved again: they are its whole load.
         """
-        variations = self.twins[case].variations
+        twin = self.twins[case]
+        variations = twin.variations
         if kept and not self._is_strip:
             return kept
         rows = [row for row, own in enumerate(variations) if not kept or (own.kind == "force" and not own.band)]
-        changes = response.changes([variations[row] for row in rows])
+        is_intact = not kept and response is twin.respond().uncracked
+        changes = twin.intact_changes if is_intact else response.changes([variations[row] for row in rows])
         readings = self.read(changes, case)
         if kept:
             merged = kept[0].copy(), kept[1].copy()
@@ -250,29 +254,14 @@ class Comparison:
         if loose:
             priors[0] = LOOSE_COMPLIANCE
         modes = np.vstack([prediction.modes, prediction.errors])
-        nuisance = Nuisance(modes, priors, *self._whiten(modes, noise))
         residual = self.residual(prediction)
-        white = noise.whiten(residual[None])[0]
+        white_rows = noise.whiten(np.vstack([residual, prediction.errors]))
+        white, white_errors = white_rows[0], white_rows[1:]
+        nuisance = Nuisance(modes, priors, np.vstack([self._whitener(prediction.modes, noise), white_errors]))
         amounts = nuisance.amounts(white)
         charged = np.concatenate([*self.bands, np.arange(len(self.priors), len(priors))])
         left, white_left = residual - amounts @ modes, white - amounts @ nuisance.white
         return Match(prediction, noise, nuisance, amounts, left, white_left, charged)
-
-    def _whiten(self, modes: Array, noise: JointNoise) -> tuple[Array, Array]:
-        """And their products. From one match to the next, most modes often stay the same."""
-        last = self._whitened
-        if last and last[1] is noise.noises and last[0].shape == modes.shape:
-            white, products, new = last[2], last[3], np.flatnonzero((last[0] != modes).any(axis=1))
-            if len(new):
-                white, products = white.copy(), products.copy()
-                white[new] = noise.whiten(modes[new])
-                products[new] = white[new] @ white.T
-                products[:, new] = products[new].T
-        else:
-            white = noise.whiten(modes)
-            products = white @ white.T
-        self._whitened = modes, noise.noises, white, products
-        return white, products
 
     def _noise_in(self, left: Array) -> JointNoise:
         noises = [
@@ -354,7 +343,11 @@ class Comparison:
         return any(own.of_fixture for own in self._departures if own.name == adjustment.name)
 
     def _fitted(self, match: Match | None) -> list[Adjustment]:
-        match = self.rematch(match or self.intact, loose=True)
+        match = match or self.intact
+        if self.twin.knows_its_load:  # or else it has no compliance to loosen
+            if not (self._loosened and self._loosened[0] is match):
+                self._loosened = match, self.rematch(match, loose=True)
+            match = self._loosened[1]
         errors = np.sqrt(match.nuisance.covariance.diagonal())
         return [own.fitted(amount, error) for own, amount, error in zip(self._departures, match.amounts, errors)]
 

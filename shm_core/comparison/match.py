@@ -35,13 +35,13 @@ class Prediction:
 class Nuisance:
     """The best amounts of some modes for any whitened residual: least squares, with a Gaussian prior on each."""
 
-    def __init__(self, modes: Array, priors: Array, white: Array, products: Array) -> None:
-        """`white` are the modes whitened, and `products` those of each with each."""
+    def __init__(self, modes: Array, priors: Array, white: Array) -> None:
+        """`white` are the modes, whitened."""
         self.modes, self.priors, self.white = modes, priors, white
-        normal = products + np.diag(priors**-2.0)
+        normal = white @ white.T + np.diag(priors**-2.0)
         scale = np.sqrt(normal.diagonal()) + 1e-30
         lower = linalg.cholesky(normal / np.outer(scale, scale) + RIDGE * np.eye(len(scale)), lower=True)
-        root = linalg.solve_triangular(lower, np.diag(1 / scale), lower=True)
+        root = linalg.lapack.dtrtri(lower, lower=True)[0] / scale
         self.covariance = root.T @ root
 
     def _narrowed(self, some: Array) -> Array:

@@ -40,6 +40,7 @@ class Search:
         self._earned: tuple[Hypothesis, ...] = ()  # the last that all passed the test in full
         self._tried = np.zeros(len(scan.sites.areas), bool)
         self._discounted: tuple[Fit, Scores] | None = None
+        self._signal: tuple[Fit, float] | None = None
         self._error = self.comparison.twin.signal_error
         # A laminate's plies or paint may be patchy all over. Each fit to a patch would make the next one seem surer.
         self._patchiness = scan.spread**2 if self.comparison.twin.layup else 1.0
@@ -92,6 +93,11 @@ class Search:
 
     def signal(self, fitted: Fit) -> float:
         """The χ² that the defects of a fit explain."""
+        if not (self._signal and self._signal[0] is fitted):
+            self._signal = fitted, self._explained_by(fitted)
+        return self._signal[1]
+
+    def _explained_by(self, fitted: Fit) -> float:
         if all(own.family == glitch.FAMILY for own in fitted.hypotheses):
             return 0.0
         drawn = replace(self.comparison.as_drawn, errors=fitted.match.prediction.errors)

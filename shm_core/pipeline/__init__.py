@@ -47,6 +47,7 @@ def inspect(
     trail = trail or Trail()
     with working("Reading and registering"):
         twin, surveys = survey(inspection, place=trail.register)
+    twin = trail.twin_like(twin, surveys)
     if any(own.registration == "none" for own in surveys):
         known = ()  # their places are in another visit's frame
     model = model or default_model(surveys[0].sensor, weights)

@@ -156,6 +156,11 @@ class Twin:
             compliance = Variation(COMPLIANCE, "", COMPLIANCE_ERROR, "softening", np.ones(len(self.part.elements)))
         return compliance, self._narrowing(), *self._departures()
 
+    @cached_property
+    def intact_changes(self) -> Array:
+        """(variations, nodes, 3): what one unit of each adds to the displacements, with no defects but its own."""
+        return self.respond().uncracked.changes(self.variations)
+
     def _narrowing(self) -> Variation:
         modulus, ratio = self.material.youngs_modulus, self.material.poissons_ratio
         slope = (isotropic(modulus, ratio) - isotropic(modulus, ratio - 1e-4)) / 1e-4

@@ -30,7 +30,7 @@ def at_strength(priors, strength):
 @given(st.integers(0, 1000), st.floats(0.003, 1))
 def test_the_fitted_strength_of_a_band_is_the_likeliest(seed, strength):
     modes, priors, residual = drawn(seed, strength)
-    nuisance = Nuisance(modes, priors, modes, modes @ modes.T)
+    nuisance = Nuisance(modes, priors, modes)
     found = nuisance.likeliest_strength(BAND, nuisance.amounts(residual))
     least = min(deviance(modes, at_strength(priors, own), residual) for own in STRENGTHS)
     assert deviance(modes, at_strength(priors, found), residual) == pytest.approx(least, abs=1e-3)
@@ -41,7 +41,7 @@ def test_a_band_is_charged_for_its_freedom(seed, strength):
     modes, priors, residual = drawn(seed, strength)
 
     def charged(own):
-        nuisance = Nuisance(modes, own, modes, modes @ modes.T)
+        nuisance = Nuisance(modes, own, modes)
         return residual @ nuisance.clean(residual) + nuisance.occam(BAND)
 
     weaker = at_strength(priors, strength)
