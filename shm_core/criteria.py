@@ -17,6 +17,7 @@ LEAD_MARGIN = 1.7  # standard deviations below the threshold, from which a score
 
 # What it is.
 RIVAL_MARGIN = 6.0  # an account that is this close to the best is given too: it is a twentieth as likely
+RIVAL = 0.05  # another kind, ply or interface that is at least this likely is named beside the likeliest
 ONE_FEWER = 12.0  # how much worse one defect may fit than two, and still be preferred
 WRONG_SCALE = 16.0  # the most that a strange compliance counts against a hypothesis: the files may be wrong
 # A defect that spans this share of the measured length must beat a wrong scale by so many thresholds, not one.

@@ -18,7 +18,7 @@ MIN_CELLS = 100
 LEAST_COVER = 0.5  # of a cell, by pixels
 # Shares of the signal at a grip and at a laminate's edge; the second fades over this share of the skin.
 GRIP_ERROR, SLIDING_ERROR, SLIDING_REACH = 0.5, 1.0, 0.7
-CLAMP_ERROR, CLAMP_FADING, CLAMP_ROWS = 0.02, 0.7, 8  # of the signal in the first row, and from each to the next
+CLAMP_ERROR, CLAMP_FADING, CLAMP_ROWS = 0.05, 0.7, 8  # at most, of the signal in the first row; from row to row
 MOST_EDGE_ERROR = 0.07  # cells with more are left out
 
 

@@ -59,7 +59,6 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
     modes = list(zip(priors, factors * signal))
     level = np.median(abs(signal)) * phasor
     modes += [(OFFSET, own * level * along) for own in cells.sides for along in (1, 1j)[: len(phasors)]]
-    modes += [(error, row * signal) for error, row in cells.clamp_errors]
     if twin.layup:
         across = cells.face.of_triangles @ strain_rows(twin, face_tensors(twin, channel, quality)[1])
         modes += [(BALANCE, own * (across @ displacement.ravel())) for own in cells.sides]
@@ -69,8 +68,9 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
     if measurement.repeats is not None:  # a film, whose pixels and whose placing owe nothing to the twin's cells
         modes += [(DRIFT * measurement.footprint, drift) for drift in _drifts(cells, slopes)]
         straddling = STRADDLING * min(measurement.footprint / twin.surface.element_size, 1) * steps
-    mottling = _mottling(cells, model.per_strain * np.exp(1j * np.angle(signal)))
-    modes += [(MOTTLING, own) for own in mottling]
+    mottling = [(MOTTLING, own) for own in _mottling(cells, model.per_strain * np.exp(1j * np.angle(signal)))]
+    at_clamps = [(error, row * signal) for error, row in cells.clamp_errors]
+    modes += [*mottling, *at_clamps]
 
     passage = _Passage(model, cells, np.array(phasors), factors)
     distrust = EDGE_ERROR * EDGE_FADING ** (cells.rings - 2.0)
@@ -88,7 +88,7 @@ def observe(measurement: Measurement, twin: Twin) -> Observation:
         passage=passage if "load_frequency" in quality or model.unknowns else None,
         figures=tuple(own.figure for own in model.unknowns),
         scale_doubt=scale_doubt(twin, quality),
-        banded=len(mottling),
+        bands=(len(mottling), len(at_clamps)),
     )
 
 

@@ -116,9 +116,9 @@ class Comparison:
 
     @cached_property
     def unevenness(self) -> Array:
-        """Which departures are the part's own nameless ones, by which it varies from place to place."""
-        own = [not (departure.name or departure.of_fixture) for departure in self._departures[: self._varied]]
-        return np.pad(np.array(own, bool), (0, len(self._departures) - self._varied))
+        """Which departures vary from place to place as a defect does: the part's nameless ones, and sensors' bands."""
+        of_twin = [not (own.name or own.of_fixture) for own in self._departures[: self._varied]]
+        return np.array([*of_twin, *(bool(own.band) for own in self._departures[self._varied :])], bool)
 
     def departures(self, amounts: Array, case: int = 0) -> Array:
         """The displacements (k, nodes, 3) from amounts (k, j) of the nuisance. Unevenness leaves the stress alone."""

@@ -48,15 +48,13 @@ def of_twins(twins: Sequence[Twin], views: Sequence[View]) -> tuple[list[Departu
 
 
 def of_sensor(view: View, case: int) -> list[Departure]:
-    seen, departures = view.observation, []
-    for row, prior in enumerate(seen.mode_priors):
-        if row < len(seen.figures):
-            figure = seen.figures[row]
-            departures.append(Departure(_in_case(figure.name, case), figure.unit, prior, figure=figure))
-        else:
-            is_banded = row >= len(seen.mode_priors) - seen.banded
-            departures.append(Departure("", "", prior, band=id(view) if is_banded else None))
-    return departures
+    seen = view.observation
+    bands: list[Hashable] = [None] * (len(seen.mode_priors) - sum(seen.bands))
+    bands += [(id(view), number) for number, size in enumerate(seen.bands) for _ in range(size)]
+    figures, priors = seen.figures, seen.mode_priors
+    named = [Departure(_in_case(own.name, case), own.unit, prior, figure=own) for own, prior in zip(figures, priors)]
+    nameless = [Departure("", "", prior, band=band) for prior, band in zip(priors, bands)]
+    return [*named, *nameless[len(named) :]]
 
 
 def bands_of(departures: Sequence[Departure]) -> list[Array]:

@@ -15,7 +15,6 @@ from shm_core.diagnosis.search import SAME, Search
 from shm_core.geometry.cells import clusters
 from shm_core.records import ANOMALY, Array, Coverage, Defect, Finding
 
-RIVAL = 0.05  # another kind that is at least this likely is named too
 EDGE_OF_SIGNAL = 0.15  # of its peak: where a finding's signal ends
 STILL_NOISE = 9.0  # times the median square: two standard deviations
 EDGE_OF_ANOMALY = 0.6  # of the highest score
@@ -31,7 +30,7 @@ def findings_of(search: Search, coverages: Sequence[Coverage]) -> list[Finding]:
         site = np.linalg.norm(scan.sites.positions - finding.defect.place, axis=1).argmin()
         # A small defect's signal goes with its area.
         alike = smallest[own.family][site] * np.sqrt(np.sqrt(gain) / scan.of(own.family).detectable)
-        shares = {name: share for name, share in kinds_at(search, index).items() if share >= RIVAL}
+        shares = {name: share for name, share in kinds_at(search, index).items() if share >= criteria.RIVAL}
         shares.pop(glitch.FAMILY, None)
         completed = replace(
             finding,

@@ -10,7 +10,7 @@ from shm_core.comparison import Comparison, Match
 from shm_core.damage import gap_between
 from shm_core.diagnosis import doubts, glitch
 from shm_core.diagnosis.doubts import Fault
-from shm_core.diagnosis.findings import RIVAL, anomalies, around_peak, fits_badly, kinds_at, without
+from shm_core.diagnosis.findings import anomalies, around_peak, fits_badly, kinds_at, without
 from shm_core.diagnosis.search import Search, allowed_compliance
 from shm_core.records import Defect, Finding, Verdict
 from shm_core.twin import Twin
@@ -136,7 +136,7 @@ def _against_findings(search: Search, rests: dict[int, Match], poor: Sequence[in
         freed = [comparison.match(one.prediction, one.noise, loose=True, freed=True).deviance for one in (rest, match)]
         if index in poor:
             unsure.append(doubts.badly_fitted(place))
-        elif kinds_at(search, index).get(glitch.FAMILY, 0) > RIVAL:
+        elif kinds_at(search, index).get(glitch.FAMILY, 0) > criteria.RIVAL:
             unsure.append(doubts.perhaps_wild(place))
         elif freed[0] - freed[1] < search.threshold(own) - criteria.FAINT_MARGIN:
             unsure.append(doubts.fixture_could_explain(place))
@@ -148,7 +148,7 @@ def _against_findings(search: Search, rests: dict[int, Match], poor: Sequence[in
 def _ambiguous(search: Search) -> Iterator[Lead]:
     """Wild readings that won narrowly over a defect."""
     for contest in search.contests:
-        if 0.5 < contest.probabilities.get(glitch.FAMILY, 0) < 1 - RIVAL:
+        if 0.5 < contest.probabilities.get(glitch.FAMILY, 0) < 1 - criteria.RIVAL:
             yield doubts.perhaps_wild(contest.place.place), contest.place
 
 

@@ -80,6 +80,8 @@ def observation(record: Observation, nodes: int) -> None:
     finite("modes", record.modes, "k", m, c)
     array("mode_priors", record.mode_priors, len(record.modes))
     require((record.mode_priors > 0).all(), "mode_priors must be positive")
+    banded = record.mode_priors[::-1][: sum(record.bands)]
+    require(len(banded) == sum(record.bands) and np.isfinite(banded).all(), "bands must be of modes with finite priors")
 
 
 def pose(record: Pose) -> None:

@@ -158,4 +158,5 @@ class Observation:
     passage: Passage | None = None
     figures: tuple[Figure, ...] = ()  # of the first modes
     scale_doubt: str = ""  # what else to check, where all its readings are too large or too small
-    banded: int = 0  # the last so many modes share a strength that is fitted to each test; their priors are the most
+    # The last modes, in groups of these sizes. Each group's strength is fitted to the test, up to its priors.
+    bands: tuple[int, ...] = ()

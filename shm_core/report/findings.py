@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from shm_core import criteria
 from shm_core.records import Array, Defect, Finding, Measure, Part, Result, Tip
 from shm_core.report import estimates
 from shm_core.report.stack import OUTER, Stack
 from shm_core.report.wording import amount, chance, plus_minus, relative_axes, spaced
-
-RIVAL = 0.05  # a ply or an interface that is at least this likely is named beside the likeliest
 
 
 def title(finding: Finding) -> str:
@@ -39,7 +38,7 @@ def facts(finding: Finding, result: Result) -> dict[str, str]:
 
 def likely(odds: Sequence[tuple[int, float]]) -> dict[int, float]:
     """The likeliest, and those that the test cannot tell from it."""
-    return {ply: share for rank, (ply, share) in enumerate(odds) if share >= RIVAL or not rank}
+    return {ply: share for rank, (ply, share) in enumerate(odds) if share >= criteria.RIVAL or not rank}
 
 
 def layer(finding: Finding, result: Result) -> str:
