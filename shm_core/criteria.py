@@ -12,12 +12,14 @@ FAINT_MARGIN = 6.0  # this close to the threshold, a sign is too strong to dismi
 MODEL_DISCOUNT = 5.0  # less is asked of a defect that the network is sure of, since it weighs how plausible that is
 KNOWN_DEFECT = 9.0  # three standard deviations: the place of a defect in the history is not searched for
 LIKELY = 0.5  # the network's probability from which it counts as sure
+CERTAIN = 0.9  # and from which its lead is fitted although the scan shows nothing there
 MOST_SPREAD = 1.6  # scores that scatter up to this much more than the noise allows raise the threshold in step
 LEAD_MARGIN = 1.7  # standard deviations below the threshold, from which a score is worth a fit
 
 # What it is.
 RIVAL_MARGIN = 6.0  # an account that is this close to the best is given too: it is a twentieth as likely
 RIVAL = 0.05  # another kind, ply or interface that is at least this likely is named beside the likeliest
+RULED_OUT = 0.01  # a kind to which the network gives less is not fitted, where the one that it names leaves no sign
 ONE_FEWER = 12.0  # how much worse one defect may fit than two, and still be preferred
 WRONG_SCALE = 16.0  # the most that a strange compliance counts against a hypothesis: the files may be wrong
 # A defect that spans this share of the measured length must beat a wrong scale by so many thresholds, not one.

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from shm_core.damage import DamageKind, KindScan, Probes, Wall
-from shm_core.records import Coverage, Crack, Defect, Sites, Thinning
+from shm_core.damage import DamageKind, KindScan, Probes, Region, Wall
+from shm_core.records import Coverage, Crack, Defect, Finding, Measure, Sites, Thinning
 from shm_core.twin import Twin
+from shm_corrosion.draws import draw_loss
 from shm_corrosion.hypothesis import VOLUME, Dishes
 
 DEPTHS = (0.7, 1.0)  # of the probes, as shares of the wall
@@ -15,6 +16,7 @@ SIDES = (3.5, 8.5)  # in site spacings
 RADIUS = 0.9  # of the dish that is most like a probe, over that one's side
 USUAL_DEPTH = 0.5  # of the wall
 HALF_DEEP = 2 * np.sqrt(1 - np.sqrt(0.5))  # radii: the width of a dish at half its depth
+AT_FOOTPRINT = 2 * np.sqrt(1 - np.sqrt(Thinning.SHALLOWEST))  # and where its footprint is drawn
 STRENGTH = 1.3  # by which lost wall outdoes the slight softening that a probe is
 
 
@@ -70,6 +72,21 @@ class WallLoss(DamageKind):
             sites.positions, sites.normals[np.linalg.norm(sites.positions - middle, axis=1).argmin()]
         )
         yield Dishes.of(scan.comparison.twin, extent, 0.7 * np.array(extent.size), 2 * softness / (1 + softness))
+
+    def proposed(self, region: Region, scan: KindScan) -> Dishes:
+        """As deep as the model says, and as long, with the region's own proportions."""
+        (length, height), sides = region.size, np.array(region.box.size)
+        radii = length / AT_FOOTPRINT * sides / sides.max()
+        return Dishes.of(scan.comparison.twin, region.box, radii, height / region.wall)
+
+    def unfitted(self, hypothesis: Dishes, scan: KindScan) -> Finding:
+        thinning = hypothesis.thinning
+        volume = thinning.moments()[2]
+        measures = Measure("remaining_wall", thinning.depth[0], "mm", worsens=-1), Measure("volume", volume, "mm³")
+        return Finding(thinning, scan.family, volume, np.nan, own_measures=measures)
+
+    def draw(self, twin: Twin, sites: Sites, rng: np.random.Generator) -> list[Defect]:
+        return [draw_loss(twin, sites, rng)]
 
 
 def _dish(twin: Twin, sites: Sites, site: int, radius: float, depth: float) -> Dishes:

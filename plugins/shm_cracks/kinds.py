@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from shm_core.damage import DamageKind, KindScan, Wall, gap_between
+from shm_core.damage import DamageKind, KindScan, Region, Wall, gap_between
 from shm_core.errors import ShmError
 from shm_core.geometry.cells import clusters
-from shm_core.records import Array, Coverage, Crack, Defect, Outlook
+from shm_core.records import Array, Coverage, Crack, Defect, Finding, Outlook, Sites
 from shm_core.twin import CrackedResponse, Twin
+from shm_cracks.draws import draw_crack
 from shm_cracks.edges import squared, to_edges
 from shm_cracks.growth import outlook
 from shm_cracks.holes import Missed, missed_at_holes
 from shm_cracks.hypothesis import POINTS, Flaw
 from shm_cracks.probes import USUAL_DEPTH, CrackProbes, opening_volume
+from shm_cracks.proposals import crack_in, unfitted
 from shm_cracks.seams import seams
 from shm_cracks.sizing import BACK
 
@@ -104,6 +106,16 @@ class _Cracks(DamageKind):
         ends = wall.sites.positions[site] + np.outer([-0.5, 0.5], size * way)
         crack = wall.twin.crack(ends, None if self.through else min(USUAL_DEPTH * thickness, size / 2))
         return [crack if wall.twin.carries(crack) else replace(crack, mouths=(False, False))]
+
+    def proposed(self, region: Region, scan: KindScan) -> Flaw | None:
+        crack = crack_in(region, scan.comparison.twin, _probes(scan).ways, self.through)
+        return Flaw.of(scan.comparison.twin, crack) if crack else None
+
+    def unfitted(self, hypothesis: Flaw, scan: KindScan) -> Finding:
+        return unfitted(hypothesis.crack, scan.comparison.twin)
+
+    def draw(self, twin: Twin, sites: Sites, rng: np.random.Generator) -> list[Crack]:
+        return [] if twin.layup else draw_crack(twin, sites, rng, self.through)
 
 
 class ThroughCracks(_Cracks):

@@ -60,7 +60,7 @@ class GraphAttention(nn.Module):
 
 
 class GatModel(NeuralModel):
-    learns_plies = True
+    learns_plies = learns_kinds = True
     shipped = {"ir": Path(__file__).parent / "weights" / "ir.safetensors"}
 
     def network(self, node_features: int, edge_features: int, outputs: int) -> nn.Module:

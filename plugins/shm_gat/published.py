@@ -5,9 +5,9 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GATConv
 
 from shm_core.errors import ShmError
+from shm_core.learning.geometric import GATConv
 from shm_core.learning.losses import FOCUS
 from shm_core.learning.neural import NeuralModel
 

@@ -69,7 +69,7 @@ class MeshGraphNet(nn.Module):
 
 
 class MeshGraphNetModel(NeuralModel):
-    learns_plies = True
+    learns_plies = learns_kinds = True
     shipped = {"dic": Path(__file__).parent / "weights" / "dic.safetensors"}
 
     def network(self, node_features: int, edge_features: int, outputs: int) -> nn.Module:

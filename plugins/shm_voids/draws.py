@@ -1,8 +1,11 @@
 """Random voids to learn from."""
 
+from typing import Literal
+
 import numpy as np
 
 from shm_core.records import Array, Defect, Sites
+from shm_core.records.defects import as_triple
 from shm_core.simulation import log_uniform
 
 
@@ -36,10 +39,11 @@ def _draw_defect(sites: Sites, rng: np.random.Generator, share: float) -> Defect
         offset[1 - along] = rng.choice([-1, 1]) * (room[1 - along] + 0.1 * size[1 - along])
     site = np.linalg.norm(sites.positions[:, :2] - middle - offset, axis=1).argmin()
     wall = min(sites.thickness[site], np.median(sites.thickness))
-    x, y = map(float, middle + offset)
-    place = (x, y, float(sites.positions[site, 2]))
+    shift, normal = np.append(middle + offset - sites.positions[site, :2], 0), sites.normals[site]
+    place = as_triple(sites.positions[site] + shift - (shift @ normal) * normal)
     top, bottom = map(float, wall * _draw_depths(rng))
-    return Defect("circle" if round_outline else "rectangle", place, (float(size[0]), float(size[1])), (top, bottom))
+    outline: Literal["circle", "rectangle"] = "circle" if round_outline else "rectangle"
+    return Defect(outline, place, (float(size[0]), float(size[1])), (top, bottom), as_triple(normal))
 
 
 def _draw_depths(rng: np.random.Generator) -> Array:

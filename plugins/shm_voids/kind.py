@@ -4,27 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shm_core import criteria
-from shm_core.damage import DamageKind, KindScan, Probes, Wall
-from shm_core.records import Coverage, DamageMap, Defect, Finding, Sites, Thinning
+from shm_core.damage import DamageKind, KindScan, Probes, Region, Wall
+from shm_core.records import Coverage, Defect, Finding, Sites, Thinning
 from shm_core.records.arrays import tangent_axes
 from shm_core.twin import Twin
 from shm_voids.boxes import best_box
 from shm_voids.draws import draw_voids
 from shm_voids.hypothesis import Void
-from shm_voids.proposals import propose
 from shm_voids.sizing import BACK, BURIED, FRONT, kind_of
 
 DEPTHS = np.array([[0.0, 0.5], [0.25, 0.75], [0.5, 1.0]])  # of the probes, as shares of the wall
 SIDES = (1.4, 3.5, 8.5)  # of the probes, in site spacings
 STRENGTH = 1.3  # the least by which a void outdoes the slight softening that a probe is; usually 2
 USUAL_SOFTNESS = 0.15  # that a void as long as the measured area causes
-POSSIBLE = 0.12  # a model's probability that is still worth a fit
 
 
 class Voids(DamageKind):
-    shown_to_model = True
-
     def applies(self, twin: Twin) -> bool:
         return not twin.layup
 
@@ -83,16 +78,15 @@ class Voids(DamageKind):
         yield Void.of(box, scan.comparison.twin.surface.wall_under(box))
         yield next(self.spread_over(scan, USUAL_SOFTNESS))
 
-    def proposals(self, damage: DamageMap, scan: KindScan) -> Iterator[Void]:
-        for own in propose(damage, max(POSSIBLE, 0.4 * float(damage.probability.max()))):
-            yield Void.of(own.defect, own.wall, source="model" if own.probability > criteria.LIKELY else "scan")
+    def proposed(self, region: Region, scan: KindScan) -> Void:
+        return Void.of(region.box, region.wall)
 
-    def unverified(self, damage: DamageMap, scan: KindScan) -> Iterator[Finding]:
-        for own in propose(damage, criteria.LIKELY):
-            yield Finding(own.defect, kind_of(own.defect, own.wall), own.volume, own.probability)
+    def unfitted(self, hypothesis: Void, scan: KindScan) -> Finding:
+        box = hypothesis.origin
+        return Finding(box, kind_of(box, hypothesis.wall), float(box.extent.prod()), np.nan)
 
     def draw(self, twin: Twin, sites: Sites, rng: np.random.Generator) -> list[Defect]:
-        return draw_voids(sites, rng)
+        return [twin.seat(void) for void in draw_voids(sites, rng)]
 
 
 def _square(sites: Sites, site: int, side: float, depth: int) -> Defect:

@@ -27,6 +27,7 @@ class Device(StrEnum):
 
 class Parts(StrEnum):
     COUPONS = "coupons"
+    METALS = "metals"
     PANELS = "panels"
     PUBLISHED_PANEL = "published-panel"
 
@@ -38,7 +39,8 @@ def simulate(
         Path | None, Option(help="Use this inspection's part, load, measured points and noise, not random ones.")
     ] = None,
     parts: Annotated[
-        Parts, Option(help="Random metal coupons or sandwich panels, or the published panel.")
+        Parts,
+        Option(help="Voids in coupons, every kind of damage in metals, inserts in panels, or the published panel."),
     ] = Parts.COUPONS,
     cases: Annotated[int, Option(min=1, max=1_000_000, help="How many damaged cases.")] = 1000,
     seed: Annotated[int, Option(min=0)] = 0,

@@ -1,14 +1,20 @@
 """The class that a kind of damage derives from."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from shm_core import criteria
 from shm_core.damage.hypothesis import Hypothesis
 from shm_core.damage.probes import Probes, Wall
+from shm_core.damage.regions import Region, regions
 from shm_core.damage.scan import KindScan
 from shm_core.records import Coverage, DamageMap, Defect, Finding, Sites
 from shm_core.twin import Twin
+
+POSSIBLE = 0.12  # a model's probability that is still worth a fit
 
 
 class DamageKind:
@@ -58,13 +64,31 @@ class DamageKind:
         """The best match of any size, from a search too slow to repeat, where its probes alone would miss it."""
         return ()
 
+    def proposed(self, region: Region, scan: KindScan) -> Hypothesis | None:
+        """Its starting shape, in a region of a model's map that the model takes for this kind."""
+        return None
+
+    def unfitted(self, hypothesis: Any, scan: KindScan) -> Finding:
+        """What `proposed` gave, as it stands, with no errors."""
+        return Finding(hypothesis.defects[0], scan.family, np.nan, np.nan)
+
     def proposals(self, damage: DamageMap, scan: KindScan) -> Iterable[Hypothesis]:
-        """What a model's map suggests."""
-        return ()
+        """What a model's map suggests. Real noise has long waves that a model has not met, and that a large defect
+        fits; so unless the model is all but certain, the scan must show something there too.
+        """
+        for region in regions(damage, max(POSSIBLE, 0.4 * float(damage.probability.max()))):
+            if region.family != scan.family:
+                continue
+            score = max(own[region.members].max() for own in scan.whole.left.values())
+            is_backed = region.probability > criteria.CERTAIN or score > scan.worth_a_fit
+            if is_backed and (own := self.proposed(region, scan)):
+                yield replace(own, source="model" if region.probability > criteria.LIKELY else "scan")
 
     def unverified(self, damage: DamageMap, scan: KindScan) -> Iterable[Finding]:
         """What a model's map alone says."""
-        return ()
+        for region in regions(damage, criteria.LIKELY):
+            if region.family == scan.family and (own := self.proposed(region, scan)):
+                yield replace(self.unfitted(own, scan), probability=region.probability, rivals=region.rivals)
 
     def draw(self, twin: Twin, sites: Sites, rng: np.random.Generator) -> Sequence[Defect]:
         """Random defects for one training case; none if the networks do not learn this kind."""
@@ -72,4 +96,3 @@ class DamageKind:
 
     family = ""  # its name in results and in `rule_out`, if not the plugin's with spaces for hyphens
     resembles: tuple[str, ...] = ()  # families whose defects `like` is asked about, whatever its own probes say
-    shown_to_model = False  # whether a graph builder gets its scores

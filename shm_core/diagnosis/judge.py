@@ -103,7 +103,7 @@ def examine(
     searches = verified and not faults
     search = Sequel(scan, (earlier or _rehearsal(scan, damage, known)) if searches else None)
     if searches:
-        faults = _search(search, _leads(scan, damage, known))
+        faults = _search(search, damage, known)
     coverages, match = coverages_of(search.scan, region), search.best.match
     damaged = _with_findings(search)
     stiffness_loss = 1 - damaged.stiffness / twin.respond().stiffness
@@ -155,7 +155,7 @@ def _rehearsal(scan: Scan, damage: DamageMap | None, known: Sequence[Defect]) ->
     if not (rough := scan.comparison.roughly()):
         return None
     search = Sequel(Scan(rough, scan.kinds, np.random.default_rng(0)), None)
-    return None if _search(search, _leads(search.scan, damage, known)) else search.ending()
+    return None if _search(search, damage, known) else search.ending()
 
 
 def _leads(scan: Scan, damage: DamageMap | None, known: Sequence[Defect]) -> list[Hypothesis]:
@@ -167,13 +167,14 @@ def _leads(scan: Scan, damage: DamageMap | None, known: Sequence[Defect]) -> lis
     for family, kind in scan.kinds.items():
         for own in kind.proposals(damage, scan.of(family)) if damage else ():
             if all(gap_between(own.defects[0], defect) > 0 for defect in known):
-                # No network has learnt how plausible a defect is on a patch, so there its word earns no discount.
-                source = own.source if scan.comparison.twin.knows_its_load else "scan"
-                leads.append(replace(own, family=family, source=source))
+                # What is no damage, such as a wild reading or a force on a patch, looks most like a crack or lies
+                # where no load is known. A network has not seen that, so there its word earns no discount.
+                trusted = scan.comparison.twin.knows_its_load and own.defects[0].body == "volume"
+                leads.append(replace(own, family=family, source=own.source if trusted else "scan"))
     return leads
 
 
-def _search(search: Search, leads: Sequence[Hypothesis]) -> list[Fault]:
+def _search(search: Search, damage: DamageMap | None, known: Sequence[Defect]) -> list[Fault]:
     """Run it, unless a plain error of scale explains the data as well. Then that is the reason returned."""
     comparison = search.comparison
     compliance = comparison.compliance(search.best.match)
@@ -191,7 +192,8 @@ def _search(search: Search, leads: Sequence[Hypothesis]) -> list[Fault]:
         and _is_quiet(Scan(scaled, search.scan.kinds, np.random.default_rng(0)))
     ):
         return wrong
-    search.run(leads)
+    search.model_map = damage
+    search.run(_leads(search.first_scan, damage, known))
     if scaled and search.damage and not _beats(search, scaled):
         search.best = Fit.of(comparison, comparison.intact)
         return wrong

@@ -31,14 +31,19 @@ def layout_of(scan: Scan) -> Layout:
         poissons_ratio=twin.material.poissons_ratio,
         construction=twin.construction,
         plies=twin.layup.described if twin.layup else None,
+        scored=tuple(family for family in _shown(scan) for _ in scan.sensitivity[family].T),
     )
+
+
+def _shown(scan: Scan) -> list[str]:
+    """No graph of a laminate reads any scores, and they are slow to get."""
+    return [] if scan.comparison.twin.layup else list(scan.kinds)
 
 
 def residuals_of(scan: Scan, layout: Layout, differences: Array) -> list[Residual]:
     """One Residual for each row of `differences` (k, n) from the twin as drawn."""
     raw, cleaned, white = _remove_nuisance(scan, differences)
-    shown = [family for family, kind in scan.kinds.items() if kind.shown_to_model]
-    scores = np.dstack([np.zeros((len(white), len(scan.sites.areas), 0)), *scan.scores(white, shown).values()])
+    scores = np.dstack([np.zeros((len(white), len(scan.sites.areas), 0)), *scan.scores(white, _shown(scan)).values()])
     return [Residual(layout, *parts) for parts in zip(raw, cleaned, scores)]
 
 
@@ -51,9 +56,10 @@ def _remove_nuisance(scan: Scan, differences: Array) -> tuple[Array, Array, Arra
     """The first sensor's raw and cleaned residuals (k, m, c), and all sensors' cleaned and whitened (k, n)."""
     nuisance, shapes = scan.match.nuisance, scan.comparison.shapes
     white = scan.match.noise.whiten(differences)
-    raw = nuisance.without_free_modes(differences)
     # A laminate's unevenness is left in: fitted with no defect, it would take a part of one, and ring around it.
     amounts = nuisance.amounts(white)
     amounts[:, np.flatnonzero(scan.comparison.unevenness)] = 0
     cleaned = differences - amounts @ nuisance.modes
+    # A patch's load is all nuisance, so only what that leaves means anything.
+    raw = nuisance.without_free_modes(differences) if scan.comparison.twin.knows_its_load else cleaned
     return split(raw, shapes)[0], split(cleaned, shapes)[0], nuisance.clean(white)

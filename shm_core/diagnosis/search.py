@@ -8,10 +8,11 @@ import numpy as np
 
 from shm_core import criteria
 from shm_core.damage import Hypothesis, Scan, gap_between
+from shm_core.damage.regions import ruled_out
 from shm_core.damage.scan import Scores
 from shm_core.diagnosis import glitch
 from shm_core.diagnosis.fit import Fit, fit, matched
-from shm_core.records import Array, Defect
+from shm_core.records import Array, DamageMap, Defect
 
 MAX_HELD, MAX_SEARCHES = 12, 16
 MAX_FAILURES = 4  # leads in a row that come to nothing, after which the rest are noise or beyond any kind
@@ -37,6 +38,7 @@ class Search:
         self.gains: list[float] = []  # the deviance that each hypothesis saves
         self.faint: list[Defect] = []  # too strong to dismiss and too weak to report
         self.contests: list[Contest] = []
+        self.model_map: DamageMap | None = None  # it spares the fits of kinds that it rules out
         self._earned: tuple[Hypothesis, ...] = ()  # the last that all passed the test in full
         self._tried = np.zeros(len(scan.sites.areas), bool)
         self._discounted: tuple[Fit, Scores] | None = None
@@ -288,11 +290,14 @@ class Search:
         near = self._under(defect, 2 * scan.sites.spacing)
         if not near.any():
             return
+        spared = ruled_out(self.model_map, own.family, near) if self.model_map else set()
+        if spared and max(abs(left[near]).max() for left in self.scores().values()) > scan.of(own.family).worth_a_fit:
+            spared = set()
         scored = {leads[0].family: leads for leads in self._leads(scan.left, near, scan)} if len(scan.kinds) > 1 else {}
         for family in dict.fromkeys(
             [*scored, *(name for name, kind in scan.kinds.items() if own.family in kind.resembles)]
         ):
-            if family != own.family:
+            if family != own.family and family not in spared:
                 alike = _as(family, scan.kinds[family].like(defect, scan.of(family)))
                 yield from (replace(lead, source=own.source) for lead in alike or scored.get(family, []))
         if max(defect.size) < NEIGHBOURHOOD * scan.sites.spacing:

@@ -1,4 +1,4 @@
-"""What lets one network's weights serve another lay-up, or a camera with fewer channels."""
+"""What lets one network's weights serve another lay-up, a camera with fewer channels, or other kinds of damage."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shm_core import defaults
 from shm_core.interfaces import GraphBuilder
 from shm_core.learning.weights import Manifest
 from shm_core.records import Array, Channel, Graph, Layout, Residual
@@ -17,22 +18,23 @@ UNREAD = 3.0  # times the first channel's noise: a channel that was not read is 
 
 @dataclass(frozen=True)
 class Adapted:
-    """A graph builder, for weights with more `inputs` than a test reads, or whose outputs stand for `plies`."""
+    """A graph builder, for weights that take other channels or scores than a test has, or that know `plies`."""
 
     builder: GraphBuilder
     manifest: Manifest
 
     def prepare(self, layout: Layout) -> Callable[[Residual], Graph]:
-        missing, plies = self.manifest.inputs[len(layout.channels) :], self.manifest.plies
-        whole = _with_channels(layout, missing) if missing else layout
+        manifest = self.manifest
+        missing, plies = (manifest.inputs or manifest.channels)[len(layout.channels) :], manifest.plies
+        scored = manifest.scored or [family for family in layout.scored if family == defaults.LEADING_KINDS[0]]
+        whole = replace(_with_channels(layout, missing) if missing else layout, scored=tuple(scored))
+        picking = (_numbered(layout.scored)[:, None] == _numbered(scored)).astype(np.float32)
         build = self.builder.prepare(whole)
         columns = _columns(layout, np.array(plies)) if plies else None
 
         def adapted(residual: Residual) -> Graph:
-            if missing:
-                raw, cleaned = (_extended(own, len(missing), 0.0) for own in (residual.raw, residual.cleaned))
-                residual = Residual(whole, raw, cleaned, residual.scan)
-            return replace(build(residual), columns=columns)
+            raw, cleaned = (_extended(own, len(missing), 0.0) for own in (residual.raw, residual.cleaned))
+            return replace(build(Residual(whole, raw, cleaned, residual.scan @ picking)), columns=columns)
 
         return adapted
 
@@ -59,6 +61,10 @@ def blend(wanted: Array, known: Array) -> Array:
     """(wanted, known): each wanted ply as a mixture of the known ones that are most like it."""
     weights = (_distances(wanted, known) + 1e-4) ** -2
     return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _numbered(families: Sequence[str]) -> Array:
+    return np.array([f"{family} {families[:at].count(family)}" for at, family in enumerate(families)], str)
 
 
 def _distances(first: Array, second: Array) -> Array:

@@ -5,15 +5,18 @@ the bank is fresh noise.
 """
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
 from pydantic import TypeAdapter
 
+from shm_core import defaults
+from shm_core.comparison import Comparison
 from shm_core.diagnosis.residual import layout_of, residuals_of
 from shm_core.errors import InputError
 from shm_core.io.progress import track
@@ -25,8 +28,9 @@ from shm_core.records.learning import SOLID
 from shm_core.simulation.bench import Bench, damage_map_of
 from shm_core.twin.fem.solver import Unstable
 
-FORMAT = 1
-_NOT_ARRAYS = ("sites", "channels", "construction")
+FORMAT = 2
+SWOLLEN = 0.6  # of the solid parts, whose noise is estimated with a defect in the way, as an inspection's is
+_NOT_ARRAYS = ("sites", "channels", "construction", "scored")
 PIECES = ("raw", "cleaned", "scan")
 
 
@@ -38,6 +42,7 @@ class PartCases:
     defects: list[list[Defect]]
     signals: dict[str, Array]  # each of PIECES, with one row for each case
     sound: dict[str, Array]  # likewise, for each draw of the bank
+    families: Mapping[Defect, str] = field(default_factory=dict)  # one that is not here is of the leading kind
 
     @property
     def size(self) -> int:
@@ -46,6 +51,11 @@ class PartCases:
 
     def truth(self, case: int | None) -> DamageMap:
         return damage_map_of([] if case is None else self.defects[case], self.layout.sites)
+
+    def named(self, case: int | None) -> dict[Defect, str]:
+        """A case's defects, with their families."""
+        leading = defaults.LEADING_KINDS[self.layout.construction != SOLID]
+        return {} if case is None else {own: self.families.get(own, leading) for own in self.defects[case]}
 
     def residual(self, case: int | None, rng: np.random.Generator | None) -> Residual:
         """One case, or the sound part for None; with fresh noise unless `rng` is None."""
@@ -57,24 +67,29 @@ class PartCases:
 
 def simulate_part(recipe: Recipe, index: int) -> PartCases:
     bench = recipe.bench(index)
-    defects, signals = list[list[Defect]](), []
+    defects, signals, families = list[list[Defect]](), [], dict[Defect, str]()
     for drawn in recipe.cases(bench, index):
         try:
-            signals.append(bench.signal(drawn))
+            signals.append(bench.signal(list(drawn)))
         except Unstable:  # so much is lost that the part would fold
             continue
-        defects.append(drawn)
+        defects.append(list(drawn))
+        families |= drawn
         if len(defects) == CASES_PER_PART:
             break
-    return part_cases(bench, index, defects, np.array(signals))
+    return replace(part_cases(bench, index, defects, np.array(signals)), families=families)
 
 
 def part_cases(bench: Bench, index: int, defects: list[list[Defect]], signals: Array) -> PartCases:
     """`signals` (cases, n) are what each case's defects add to the readings."""
-    scan = bench.scan
+    scan, comparison = bench.scan, bench.comparison
+    if not comparison.twin.layup and bench.rng.random() < SWOLLEN:
+        values = comparison.as_drawn.readings + scan.match.left + bench.rng.choice(signals)
+        # Parts may share a comparison, and what it remembers of earlier ones would change the rounding.
+        scan = scan.under(Comparison(comparison.views).with_values(values).intact)
     layout = layout_of(scan)
     errors = residuals_of(scan, layout, bench.modelling_errors(8))
-    sound = _stack(residuals_of(scan, layout, scan.sound))
+    sound = _stack(residuals_of(scan, layout, bench.scan.sound))
     for name, error in _stack(errors).items():
         sound[name][: len(error)] += np.sqrt(len(scan.sound) / len(error)) * error
     return PartCases(index, layout, bench.condition, defects, _stack(residuals_of(scan, layout, signals)), sound)
@@ -128,9 +143,13 @@ def save_part(folder: Path, part: PartCases) -> None:
         "index": part.index,
         "condition": part.condition,
         "construction": part.layout.construction,
+        "scored": part.layout.scored,
     }
     notes |= {"channels": [asdict(channel) for channel in part.layout.channels]}
-    notes |= {"defects": [[{"shape": type(own).__name__} | asdict(own) for own in case] for case in part.defects]}
+    notes["defects"] = [
+        [{"shape": type(own).__name__, "family": part.families.get(own)} | asdict(own) for own in case]
+        for case in part.defects
+    ]
     save_tensors(_path(folder, part.index), arrays, notes)
 
 
@@ -182,10 +201,14 @@ def _read_part(path: Path) -> PartCases:
 
     try:
         channels = tuple(Channel(**channel) for channel in notes["channels"])
-        construction = notes.get("construction", SOLID)
-        layout = Layout(sites=Sites(**group("sites")), channels=channels, construction=construction, **group("layout"))
+        scored = notes.get("scored", defaults.LEADING_KINDS[:1] * arrays["sound.scan"].shape[-1])
+        named = {"channels": channels, "construction": notes.get("construction", SOLID), "scored": tuple(scored)}
+        layout = Layout(sites=Sites(**group("sites")), **named, **group("layout"))
         defects = [[_defect(own, path) for own in case] for case in notes["defects"]]
-        return PartCases(notes["index"], layout, notes["condition"], defects, group("signals"), group("sound"))
+        pairs = zip(chain(*defects), chain(*notes["defects"]))
+        families = {defect: own["family"] for defect, own in pairs if own.get("family")}
+        signals, sound = group("signals"), group("sound")
+        return PartCases(notes["index"], layout, notes["condition"], defects, signals, sound, families)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(path, "is not a part that `shm simulate` wrote") from error
 

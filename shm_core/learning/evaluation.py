@@ -51,7 +51,8 @@ def mean_f1(locator: Locator, parts: Sequence[PartCases], seed: int) -> float:
     for part in parts:
         build = locator.builder.prepare(part.layout)
         for case in range(len(part.defects))[: MOST_SITES // (len(parts) * len(part.layout.sites.areas)) + 1]:
-            scores.append(f1(part.truth(case).probability, locator.predict(build(part.residual(case, rng)))))
+            found = locator.map_of(build(part.residual(case, rng)), part.layout.sites)
+            scores.append(f1(part.truth(case).probability, found.probability))
     return float(np.mean(scores))
 
 
@@ -82,14 +83,13 @@ def outcomes(
             residual, truth = part.residual(case, rng if noise else None), part.truth(case)
             graph, defects = build(residual), [] if case is None else part.defects[case]
             shuffled = replace(graph, nodes=rng.permutation(graph.nodes))
-            maps = {MODEL: locator.predict(graph), SHUFFLED: locator.predict(shuffled)}
-            maps[EVERYTHING] = np.ones_like(truth.probability)
+            maps = {MODEL: locator.map_of(graph, sites), SHUFFLED: locator.map_of(shuffled, sites)}
+            maps[EVERYTHING] = DamageMap(sites, np.ones_like(truth.probability))
             if bench:
                 scan = scan_of(bench.trial(defects))
                 findings = judge(scan, locator(measured_residual(scan))).findings
-                maps[VERIFIED] = damage_map_of([finding.defect for finding in findings], sites).probability
-            predictions = {name: DamageMap(sites, found.reshape(len(sites.areas), -1)) for name, found in maps.items()}
-            yield Outcome(truth, part.condition if noise else "no noise", predictions, defects, residual)
+                maps[VERIFIED] = damage_map_of([finding.defect for finding in findings], sites)
+            yield Outcome(truth, part.condition if noise else "no noise", maps, defects, residual)
 
 
 def tabulate(results: Iterable[Outcome], metrics: Sequence[str]) -> Scores:

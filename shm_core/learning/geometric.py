@@ -38,9 +38,10 @@ with _put_off("torch._dynamo"), warnings.catch_warnings():
     warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # its own use, which a user cannot mend
     from torch_geometric import nn
     from torch_geometric.data import Batch, Data
+    from torch_geometric.nn import GATConv
     from torch_geometric.utils import softmax
 
-__all__ = ["Batch", "Data", "MessagePassing", "softmax"]
+__all__ = ["Batch", "Data", "GATConv", "MessagePassing", "softmax"]
 
 
 class MessagePassing(nn.MessagePassing):

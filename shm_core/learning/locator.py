@@ -5,10 +5,11 @@ from pathlib import Path
 
 from shm_core import registry
 from shm_core.errors import InputError, ShmError
+from shm_core.learning import naming
 from shm_core.learning.adapting import Adapted
 from shm_core.learning.weights import Weights
 from shm_core.parallel.cache import shared
-from shm_core.records import DamageMap, Residual
+from shm_core.records import DamageMap, Graph, Residual, Sites
 
 NO_MODEL = "none"  # the twin's scan searches alone
 
@@ -22,9 +23,10 @@ class Locator:
         self.predict = shared("predictor", id(weights), lambda: (model.predictor(weights), weights))[0]
 
     def __call__(self, residual: Residual) -> DamageMap:
-        sites = residual.layout.sites
-        graph = self.builder.prepare(residual.layout)(residual)
-        return DamageMap(sites, self.predict(graph).reshape(len(sites.areas), -1))
+        return self.map_of(self.builder.prepare(residual.layout)(residual), residual.layout.sites)
+
+    def map_of(self, graph: Graph, sites: Sites) -> DamageMap:
+        return naming.read(self.predict(graph), sites, self.manifest.families)
 
 
 def locate(weights: Weights, residual: Residual) -> DamageMap:

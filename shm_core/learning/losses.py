@@ -1,10 +1,15 @@
 """Losses of one case, from logits and the damaged share, both (outputs, bins)."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, pad
+from torch.nn.functional import binary_cross_entropy_with_logits, pad, smooth_l1_loss
+
+from shm_core.learning.naming import SIZES
 
 FOCUS = 2.0
+NAMING = 0.25  # the weight of a defect's kind and size, beside that of its map
 
 
 def overlap(logits: Tensor, truth: Tensor, rarity: Tensor) -> Tensor:
@@ -24,6 +29,19 @@ def focal(logits: Tensor, truth: Tensor, rarity: Tensor) -> Tensor:
     logs, damaged = class_logarithms(logits), truth.sum(dim=1, keepdim=True)
     classes = torch.cat([(1 - damaged).clamp(min=0), truth / damaged.clamp(min=1)], dim=1)
     return -(classes * (1 - logs.exp()) ** FOCUS * logs).mean() * (1 + rarity)
+
+
+def with_naming(loss: Callable[[Tensor, Tensor, Tensor], Tensor], outputs: int) -> Callable[..., Tensor]:
+    """For a network whose last `outputs` name and size the damage. Those are judged only where there is some."""
+
+    def both(logits: Tensor, truth: Tensor, rarity: Tensor) -> Tensor:
+        bins, sizes, kinds = logits.tensor_split([-outputs, SIZES - outputs], dim=1)
+        true_bins, true_sizes, shares = truth.tensor_split([-outputs, SIZES - outputs], dim=1)
+        misses = smooth_l1_loss(sizes, true_sizes.logit(0.03), reduction="none", beta=0.2).mean(dim=1, keepdim=True)
+        naming = (shares * (misses - kinds.log_softmax(dim=1))).sum() / (shares.sum() + 0.5)
+        return loss(bins, true_bins, rarity) + NAMING * naming
+
+    return both if outputs else loss
 
 
 def class_logarithms(logits: Tensor) -> Tensor:

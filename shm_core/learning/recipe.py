@@ -6,17 +6,19 @@ from typing import Literal
 
 import numpy as np
 
+from shm_core.damage import gap_between
 from shm_core.inspection import read_inspection
 from shm_core.parallel.cache import shared
 from shm_core.records import Defect
-from shm_core.simulation import panels
+from shm_core.simulation import metals, panels
 from shm_core.simulation.bench import Bench
 from shm_core.simulation.coupons import draw_part
 from shm_core.surveys import compare, survey
 from shm_core.twin import Twin
 
 CASES_PER_PART = 14
-Parts = Literal["coupons", "panels", "published-panel"]
+MIXED = 0.12  # of the cases, which get a second kind of damage if there is room
+Parts = Literal["coupons", "metals", "panels", "published-panel"]
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,28 @@ class Recipe:
             return Bench(comparison, rng, "measured")
         if self.parts == "published-panel":
             return panels.published_bench(self.sensor, rng)
+        if self.parts == "metals":
+            return metals.draw_bench(self.sensor, rng)
         draw = panels.draw_panel if self.parts == "panels" else draw_part
         return Bench.simulated(Twin(*draw(rng)), self.sensor, rng)
 
-    def cases(self, bench: Bench, index: int) -> Iterator[list[Defect]]:
-        """The defects to try on a part, with some to spare for those that it cannot carry."""
-        laminate = bench.comparison.twin.laminate
-        if laminate and self.parts == "published-panel":
-            yield from panels.published_cases(laminate, self.seed)[index * CASES_PER_PART :]
-        kinds = list(bench.scan.kinds.values())
-        for turn in range(5 * CASES_PER_PART * len(kinds)):
-            if drawn := kinds[turn % len(kinds)].draw(bench.comparison.twin, bench.scan.sites, bench.rng):
-                yield list(drawn)
+    def cases(self, bench: Bench, index: int) -> Iterator[dict[Defect, str]]:
+        """The defects to try on a part, each with its family; with some to spare for those that it cannot carry."""
+        twin, sites, rng, kinds = bench.comparison.twin, bench.scan.sites, bench.rng, bench.scan.kinds
+        leading, *others = kinds
+        if twin.laminate and self.parts == "published-panel":
+            for inserts in panels.published_cases(twin.laminate, self.seed)[index * CASES_PER_PART :]:
+                yield dict.fromkeys(inserts, leading)
+        if self.parts == "coupons" and not self.inspection:
+            others = []
+        turns = [leading, *others[::2], leading, *others[1::2]]  # the leading kind takes the most forms
+        for turn in range(index, index + 5 * CASES_PER_PART * len(turns)):
+            family = turns[turn % len(turns)]
+            if not (case := dict.fromkeys(kinds[family].draw(twin, sites, rng), family)):
+                continue
+            if others and not twin.layup and rng.random() < MIXED:
+                family = others[rng.integers(len(others))]
+                for new in kinds[family].draw(twin, sites, rng):
+                    if all(gap_between(new, old) > 3 * sites.spacing for old in case):
+                        case[new] = family
+            yield case

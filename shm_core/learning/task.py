@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from shm_core.interfaces import GraphBuilder
+from shm_core.learning import naming
 from shm_core.learning.dataset import PartCases
 from shm_core.learning.weights import Weights
 from shm_core.records import Array, Graph
@@ -27,8 +28,10 @@ class Examples:
     Only a window of the parts is in memory, so drawing is quick in `order` or in rising order, and slow at random.
     """
 
-    def __init__(self, parts: Sequence[PartCases], builder: GraphBuilder, noisy: bool = True) -> None:
-        self._noisy = noisy
+    def __init__(
+        self, parts: Sequence[PartCases], builder: GraphBuilder, noisy: bool = True, families: Sequence[str] = ()
+    ) -> None:
+        self._noisy, self.families = noisy, families
         counts, sizes = zip(*((len(part.defects) + SOUND_PER_PART, part.size) for part in parts))
         self._starts = np.cumsum([0, *counts])
         self._window = max(SMALLEST_WINDOW, WINDOW_BYTES * len(sizes) // sum(sizes))
@@ -51,10 +54,15 @@ class Examples:
         return self._part(place).truth(case).probability
 
     def draw(self, index: int, rng: np.random.Generator, mirror: bool = False) -> tuple[Graph, Array]:
-        """A graph with fresh noise, and the damaged share (outputs, bins) of its output nodes."""
+        """A graph with fresh noise, and the damaged share (outputs, bins) of its output nodes.
+
+        With `families`, the labels that name and size the damage follow the bins.
+        """
         place, case = self._find(index)
-        graph = self._prepared(place)(self._part(place).residual(case, rng if self._noisy else None))
-        truth = self.truth(index).reshape(graph.outputs, -1).astype(np.float32)
+        part = self._part(place)
+        graph = self._prepared(place)(part.residual(case, rng if self._noisy else None))
+        truth = np.hstack([self.truth(index), naming.labels(part.named(case), part.layout.sites, self.families)])
+        truth = truth.reshape(graph.outputs, -1).astype(np.float32)
         return mirrored(graph, rng.random(2) < 0.5) if mirror else graph, truth
 
     def _find(self, index: int) -> tuple[int, int | None]:

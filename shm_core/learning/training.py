@@ -56,15 +56,20 @@ def _model_and_start(sensor: str, options: Options) -> tuple[str, Weights | None
 
 
 def _adapted(manifest: Manifest, start: Manifest | None, parts: StoredParts, model: Model) -> Manifest:
-    """With the channels of the `start` that these cases lack, and with their plies if the model learns those."""
+    """With the inputs of the `start`, and with the cases' plies or kinds of damage if the model learns those."""
+    first, kinds = parts[0].layout, dict.fromkeys(start.families if start else ())
     inputs = (start.inputs or start.channels) if start else []
     if inputs[: len(manifest.channels)] == manifest.channels != inputs:
         manifest = replace(manifest, inputs=inputs)
-    first = parts[0].layout
-    if getattr(model, "learns_plies", False) and first.sites.plies is not None:
-        graph = registry.load("graph-builder", manifest.graph_builder).prepare(first)(parts[0].residual(None, None))
-        if graph.outputs == len(first.sites.areas):  # and not a node for each bin
-            manifest = replace(manifest, plies=plies_in(part.layout for part in parts))
+    manifest = replace(manifest, scored=start.scored if start else list(first.scored))
+    graph = registry.load("graph-builder", manifest.graph_builder).prepare(first)(parts[0].residual(None, None))
+    if graph.outputs > len(first.sites.areas):  # a node for each bin
+        return manifest
+    if first.sites.plies is not None and getattr(model, "learns_plies", False):
+        return replace(manifest, plies=plies_in(part.layout for part in parts))
+    if first.sites.plies is None and getattr(model, "learns_kinds", False):
+        kinds |= {own: None for part in parts for case in range(len(part.defects)) for own in part.named(case).values()}
+        return replace(manifest, families=list(kinds) if len(kinds) > 1 else [])
     return manifest
 
 
@@ -78,7 +83,8 @@ def train(folder: Path | str, out: Path | str, options: Options, device: Device 
     name, start = _model_and_start(recipe.sensor, options)
     model, options = registry.load("model", name), replace(options, model=name)
     parts = read_parts(folder)
-    made_of, seen = zip(*((part.layout.construction, traits(part.layout)) for part in parts))
+    layouts = (part.layout for part in parts)
+    made_of, seen, read = zip(*((own.construction, traits(own), own.channels) for own in layouts))
     constructions = sorted(set(made_of))
     solid = constructions == [SOLID]
     usual_graph = model.graph_builder if solid else defaults.LAMINATE_GRAPH
@@ -95,8 +101,9 @@ def train(folder: Path | str, out: Path | str, options: Options, device: Device 
     folds = stratified_folds(parts, options.folds if options.folds > 1 else min(HELD_OUT, len(parts)), options.seed)
     ranges = {name: [min(t[name] for t in seen), max(t[name] for t in seen)] for name in seen[0]}
     data = {"data": asdict(recipe), "parts": parts.indices[-1] + 1}
-    channels = [channel.name for channel in parts[0].layout.channels]
+    channels = [channel.name for channel in max(read, key=len)]
     manifest = Manifest(recipe.sensor, name, graph, channels, ranges, {"options": asdict(options)}, constructions)
+    manifest = replace(manifest, fewest_channels=min(map(len, read)))
     manifest = _adapted(manifest, start.manifest if start and is_alike else None, parts, model)
     builder = Adapted(registry.load("graph-builder", graph), manifest)
     run = hashlib.sha256(json.dumps([data, len(parts), asdict(options)]).encode()).hexdigest()[:12]
@@ -104,10 +111,17 @@ def train(folder: Path | str, out: Path | str, options: Options, device: Device 
     trained, scores = [], []
     for held, checkpoint in zip(folds, checkpoints):
         rest = parts.only(set(parts.indices) - set(held.indices))
-        examples = (Examples(rest, builder, options.noise), Examples(held, builder, options.noise))
+        taught, tested = (Examples(own, builder, options.noise, manifest.families) for own in (rest, held))
         schedule = {name: getattr(options, name) for name in ("seed", "epochs", "minutes", "patience", "batch")}
         task = TrainingTask(
-            *examples, **schedule, loss=loss, start=start, checkpoint=checkpoint, device=device, plies=manifest.plies
+            taught,
+            tested,
+            **schedule,
+            loss=loss,
+            start=start,
+            checkpoint=checkpoint,
+            device=device,
+            plies=manifest.plies,
         )
         with nullcontext() if leads else silenced():
             trained.append(Weights(manifest, model.fit(task)))

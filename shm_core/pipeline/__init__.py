@@ -93,7 +93,7 @@ def _locate(scan: Scan, trained: Weights | None, verify: bool) -> tuple[DamageMa
     residual = measured_residual(scan)
     layout, manifest = residual.layout, trained.manifest
     names = [channel.name for channel in layout.channels]
-    if len(names) < len(manifest.channels):  # one camera has no w
+    if len(names) < (manifest.fewest_channels or len(manifest.channels)):  # one camera has no w
         unseen = f"readings of {' and '.join(names)} alone"
     elif layout.construction not in manifest.constructions:
         unseen = "a solid part" if layout.construction == SOLID else f"a laminate like this one, {layout.construction}"

@@ -111,6 +111,10 @@ class Sites:
 class DamageMap:
     sites: Sites
     probability: Array  # (sites, depth bins)
+    # Where a model names damage, at each site: the probability of each family, given that there is a defect; and that
+    # defect's length in plan and height (sites, 2).
+    kinds: Mapping[str, Array] = field(default_factory=dict)
+    sizes: Array | None = None
 
     @property
     def named_plies(self) -> Array:

@@ -28,6 +28,7 @@ class Layout:
     # (plies, 3): the depth of each below its skin's face, as a share of that skin; its angle in degrees; and its
     # stiffness along the fibres times its thickness, over the skin's mean.
     plies: Array | None = None
+    scored: tuple[str, ...] = ()  # the family of damage that each column of a residual's `scan` looks for
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Residual:
     layout: Layout
     raw: Array  # (m, c): only the free modes, such as rigid motion, are removed
     cleaned: Array  # (m, c): all nuisance is fitted and removed
-    scan: Array  # (sites, probes): evidence for material lost at a few sizes and depths, in standard deviations
+    scan: Array  # (sites, probes): evidence for each kind of damage at a few sizes and depths, in standard deviations
 
     def first(self, count: int) -> "Residual":
         """With only so many channels, for a model that does not know of the rest."""

@@ -20,6 +20,7 @@ from shm_core.twin.laminate.panel import Laminate
 DEPTH_BINS = 8
 UNEVEN_STIFFNESS = 0.004  # the standard deviation of smooth changes in stiffness that the twin does not know of
 RINGING = 0.008  # of the nominal strain, over one cell
+SHEET = 1.6  # cells: so thick, a sheet midway between two rows of sites takes well over half of each
 TYPICAL_POSE = Pose(np.eye(4), 0.0, (0.1, 0.1, 0.0), 1e-3)
 
 
@@ -103,5 +104,5 @@ def damage_map_of(defects: Sequence[Defect], sites: Sites) -> DamageMap:
     for defect in defects:
         reach = np.linalg.norm(defect.extent) / 2 + sites.spacing + sites.thickness
         near = np.linalg.norm(sites.positions - defect.center, axis=1) < reach
-        shares[near] += defect.occupancy(points[near], cell[near, None])
+        shares[near] += defect.occupancy(points[near], cell[near, None]) * (SHEET if defect.body == "sheet" else 1)
     return DamageMap(sites, np.minimum(shares, 1))

@@ -1,5 +1,6 @@
 """What a model must do."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -26,6 +27,7 @@ def _weights(trial: Trial) -> Weights:
     """Briefly trained, and read back from a file."""
     arrays = trial.plugin.fit(TrainingTask(_examples(trial), _examples(trial), epochs=EPOCHS))
     manifest = Manifest("probe", trial.offer.plugin.name, trial.plugin.graph_builder, list("uvw"), {})
+    manifest = replace(manifest, scored=list(specimens.cases()[0].layout.scored))
     Weights(manifest, arrays).save(trial.folder / "weights.safetensors")
     return Weights.load(trial.folder / "weights.safetensors")
 

@@ -28,7 +28,9 @@ def test_two_processes_under_torchrun_train_the_same_weights_as_one(lab, tmp_pat
     one = train(lab / "cases", tmp_path / "one", Options(start="shipped", epochs=1, batch=7), "cpu")
     start = Weights.load(registry.load("model", "meshgraphnet").shipped["dic"])
     by_one, by_two = (
-        np.concatenate([(weights.arrays[name] - array).ravel() for name, array in start.arrays.items()])
+        np.concatenate(
+            [(weights.arrays[name] - array).ravel() for name, array in start.arrays.items() if name in one.arrays]
+        )
         for weights in (one, Weights.load(tmp_path / "two"))
     )
     assert np.linalg.norm(by_two - by_one) < 0.01 * np.linalg.norm(by_one)

@@ -1,0 +1,96 @@
+"""The connected regions of a model's map, each with the kind and the size that the model gives it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shm_core import criteria, defaults
+from shm_core.geometry.cells import clusters
+from shm_core.records import Array, DamageMap, Defect
+from shm_core.records.arrays import tangent_axes
+from shm_core.records.defects import as_triple
+
+MOST_REGIONS = 8
+
+
+@dataclass(frozen=True)
+class Region:
+    damage: DamageMap
+    members: Array  # of the sites
+
+    @property
+    def probability(self) -> float:
+        return float(self.damage.probability[self.members].max())
+
+    @property
+    def wall(self) -> float:
+        return float(np.median(self.damage.sites.thickness[self.members]))
+
+    @cached_property
+    def filled(self) -> Array:
+        """(members, depth bins): the share of each that is damaged, if the defect is there at all."""
+        return np.clip(2 * self.damage.probability[self.members] / self.probability - 0.5, 0, 1)
+
+    @cached_property
+    def weights(self) -> Array:
+        """(members,): the damaged area at each."""
+        return self.filled.max(axis=1) * self.damage.sites.areas[self.members]
+
+    def mean(self, values: Array) -> Array:
+        """Of values (sites, …), over the damaged area."""
+        return np.average(values[self.members], axis=0, weights=self.weights)
+
+    @cached_property
+    def kinds(self) -> dict[str, float]:
+        """The probability of each family. Weights that name none have learnt only the leading one."""
+        named = {family: float(self.mean(own)) for family, own in self.damage.kinds.items()}
+        return named or {defaults.LEADING_KINDS[0]: 1.0}
+
+    @property
+    def family(self) -> str:
+        return max(self.kinds, key=self.kinds.__getitem__)
+
+    @property
+    def rivals(self) -> tuple[tuple[str, float], ...]:
+        """As a finding gives them: the likely families, if there are several."""
+        likely = sorted((own for own in self.kinds.items() if own[1] >= criteria.RIVAL), key=lambda own: -own[1])
+        return tuple(likely) if len(likely) > 1 else ()
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """The defect's length in plan and its height, as the model tells them. They are finer than the sites."""
+        assert self.damage.sizes is not None
+        length, height = self.mean(self.damage.sizes).tolist()
+        return length, height
+
+    @cached_property
+    def box(self) -> Defect:
+        """The prism with the region's centre, spread and depth profile."""
+        sites = self.damage.sites
+        place, normal = self.mean(sites.positions), self.mean(sites.normals)
+        normal /= np.linalg.norm(normal)
+        offsets = (sites.positions - place) @ tangent_axes(normal)[:2].T
+        size = np.sqrt(12 * self.mean(offsets**2) + sites.spacing**2)
+        size *= min(1, np.sqrt(self.weights.sum() / size.prod()) / 0.95)
+        profile = self.weights @ self.filled
+        profile = np.clip(1.25 * profile / profile.max(), 0, 1)
+        middle = np.average((np.arange(len(profile)) + 0.5) / len(profile), weights=profile)
+        top, bottom = self.wall * np.clip(middle + np.array([-1, 1]) * profile.mean() / 2, 0, 1)
+        return Defect("rectangle", as_triple(place), tuple(size.tolist()), (top, bottom), as_triple(normal))
+
+
+def regions(damage: DamageMap, threshold: float) -> list[Region]:
+    """Those of a solid wall whose probability exceeds `threshold`, the most certain first."""
+    sites = damage.sites
+    flagged = np.flatnonzero((damage.probability.max(axis=1) > threshold) & (sites.plies is None))
+    found = (Region(damage, flagged[own]) for own in clusters(sites.positions[flagged], 1.5 * sites.spacing))
+    return sorted(found, key=lambda region: -region.probability)[:MOST_REGIONS]
+
+
+def ruled_out(damage: DamageMap, family: str, near: Array) -> set[str]:
+    """The kinds that the model is sure are not at some sites (n,), if it sees that very `family` there."""
+    there = [region for region in regions(damage, criteria.LIKELY) if near[region.members].any()]
+    if not there or any(region.family != family for region in there):
+        return set()
+    return {other for other in damage.kinds if all(region.kinds[other] < criteria.RULED_OUT for region in there)}
