@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shm_core.damage import DamageKind, KindScan, Probes, Region, Wall
+from shm_core.damage import DamageKind, Indication, KindScan, Probes, Wall
 from shm_core.records import Coverage, Crack, Defect, Finding, Measure, Sites, Thinning
 from shm_core.twin import Twin
 from shm_corrosion.draws import draw_loss
@@ -73,11 +73,11 @@ class WallLoss(DamageKind):
         )
         yield Dishes.of(scan.comparison.twin, extent, 0.7 * np.array(extent.size), 2 * softness / (1 + softness))
 
-    def proposed(self, region: Region, scan: KindScan) -> Dishes:
-        """As deep as the model says, and as long, with the region's own proportions."""
-        (length, height), sides = region.size, np.array(region.box.size)
+    def proposed(self, indication: Indication, scan: KindScan) -> Dishes:
+        """As deep as the model says, and as long, with the indication's own proportions."""
+        (length, height), sides = indication.size, np.array(indication.box.size)
         radii = length / AT_FOOTPRINT * sides / sides.max()
-        return Dishes.of(scan.comparison.twin, region.box, radii, height / region.wall)
+        return Dishes.of(scan.comparison.twin, indication.box, radii, height / indication.wall)
 
     def unfitted(self, hypothesis: Dishes, scan: KindScan) -> Finding:
         thinning = hypothesis.thinning

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shm_core.damage import DamageKind, KindScan, Region, Wall, gap_between
+from shm_core.damage import DamageKind, Indication, KindScan, Wall, gap_between
 from shm_core.errors import ShmError
 from shm_core.geometry.cells import clusters
 from shm_core.records import Array, Coverage, Crack, Defect, Finding, Outlook, Sites
@@ -107,8 +107,8 @@ class _Cracks(DamageKind):
         crack = wall.twin.crack(ends, None if self.through else min(USUAL_DEPTH * thickness, size / 2))
         return [crack if wall.twin.carries(crack) else replace(crack, mouths=(False, False))]
 
-    def proposed(self, region: Region, scan: KindScan) -> Flaw | None:
-        crack = crack_in(region, scan.comparison.twin, _probes(scan).ways, self.through)
+    def proposed(self, indication: Indication, scan: KindScan) -> Flaw | None:
+        crack = crack_in(indication, scan.comparison.twin, _probes(scan).ways, self.through)
         return Flaw.of(scan.comparison.twin, crack) if crack else None
 
     def unfitted(self, hypothesis: Flaw, scan: KindScan) -> Finding:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shm_core.damage import DamageKind, KindScan, Probes, Region, Wall
+from shm_core.damage import DamageKind, Indication, KindScan, Probes, Wall
 from shm_core.records import Coverage, Defect, Finding, Sites, Thinning
 from shm_core.records.arrays import tangent_axes
 from shm_core.twin import Twin
@@ -78,8 +78,8 @@ class Voids(DamageKind):
         yield Void.of(box, scan.comparison.twin.surface.wall_under(box))
         yield next(self.spread_over(scan, USUAL_SOFTNESS))
 
-    def proposed(self, region: Region, scan: KindScan) -> Void:
-        return Void.of(region.box, region.wall)
+    def proposed(self, indication: Indication, scan: KindScan) -> Void:
+        return Void.of(indication.box, indication.wall)
 
     def unfitted(self, hypothesis: Void, scan: KindScan) -> Finding:
         box = hypothesis.origin

@@ -2,9 +2,9 @@
 
 from shm_core.damage.extent import disturbed
 from shm_core.damage.hypothesis import Estimate, Hypothesis, Source, gap_between
+from shm_core.damage.indications import Indication
 from shm_core.damage.kind import DamageKind
 from shm_core.damage.probes import Probes, Wall
-from shm_core.damage.regions import Region
 from shm_core.damage.scan import KindScan, Scan
 
 __all__ = [
@@ -13,7 +13,7 @@ __all__ = [
     "Hypothesis",
     "KindScan",
     "Probes",
-    "Region",
+    "Indication",
     "Scan",
     "Source",
     "Wall",

@@ -8,8 +8,8 @@ import numpy as np
 
 from shm_core import criteria
 from shm_core.damage.hypothesis import Hypothesis
+from shm_core.damage.indications import Indication, indications
 from shm_core.damage.probes import Probes, Wall
-from shm_core.damage.regions import Region, regions
 from shm_core.damage.scan import KindScan
 from shm_core.records import Coverage, DamageMap, Defect, Finding, Sites
 from shm_core.twin import Twin
@@ -64,8 +64,8 @@ class DamageKind:
         """The best match of any size, from a search too slow to repeat, where its probes alone would miss it."""
         return ()
 
-    def proposed(self, region: Region, scan: KindScan) -> Hypothesis | None:
-        """Its starting shape, in a region of a model's map that the model takes for this kind."""
+    def proposed(self, indication: Indication, scan: KindScan) -> Hypothesis | None:
+        """Its starting shape, in an indication of a model's map that the model takes for this kind."""
         return None
 
     def unfitted(self, hypothesis: Any, scan: KindScan) -> Finding:
@@ -76,19 +76,19 @@ class DamageKind:
         """What a model's map suggests. Real noise has long waves that a model has not met, and that a large defect
         fits; so unless the model is all but certain, the scan must show something there too.
         """
-        for region in regions(damage, max(POSSIBLE, 0.4 * float(damage.probability.max()))):
-            if region.family != scan.family:
+        for indication in indications(damage, max(POSSIBLE, 0.4 * float(damage.probability.max()))):
+            if indication.family != scan.family:
                 continue
-            score = max(own[region.members].max() for own in scan.whole.left.values())
-            is_backed = region.probability > criteria.CERTAIN or score > scan.worth_a_fit
-            if is_backed and (own := self.proposed(region, scan)):
-                yield replace(own, source="model" if region.probability > criteria.LIKELY else "scan")
+            score = max(own[indication.members].max() for own in scan.whole.left.values())
+            is_backed = indication.probability > criteria.CERTAIN or score > scan.worth_a_fit
+            if is_backed and (own := self.proposed(indication, scan)):
+                yield replace(own, source="model" if indication.probability > criteria.LIKELY else "scan")
 
     def unverified(self, damage: DamageMap, scan: KindScan) -> Iterable[Finding]:
         """What a model's map alone says."""
-        for region in regions(damage, criteria.LIKELY):
-            if region.family == scan.family and (own := self.proposed(region, scan)):
-                yield replace(self.unfitted(own, scan), probability=region.probability, rivals=region.rivals)
+        for indication in indications(damage, criteria.LIKELY):
+            if indication.family == scan.family and (own := self.proposed(indication, scan)):
+                yield replace(self.unfitted(own, scan), probability=indication.probability, rivals=indication.rivals)
 
     def draw(self, twin: Twin, sites: Sites, rng: np.random.Generator) -> Sequence[Defect]:
         """Random defects for one training case; none if the networks do not learn this kind."""

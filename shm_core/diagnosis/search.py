@@ -8,7 +8,7 @@ import numpy as np
 
 from shm_core import criteria
 from shm_core.damage import Hypothesis, Scan, gap_between
-from shm_core.damage.regions import ruled_out
+from shm_core.damage.indications import ruled_out
 from shm_core.damage.scan import Scores
 from shm_core.diagnosis import glitch
 from shm_core.diagnosis.fit import Fit, fit, matched

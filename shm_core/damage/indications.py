@@ -1,4 +1,4 @@
-"""The connected regions of a model's map, each with the kind and the size that the model gives it."""
+"""The connected places that a model's map marks, each with the kind and the size that the model gives it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,11 +11,11 @@ from shm_core.records import Array, DamageMap, Defect
 from shm_core.records.arrays import tangent_axes
 from shm_core.records.defects import as_triple
 
-MOST_REGIONS = 8
+MOST_INDICATIONS = 8
 
 
 @dataclass(frozen=True)
-class Region:
+class Indication:
     damage: DamageMap
     members: Array  # of the sites
 
@@ -66,7 +66,7 @@ class Region:
 
     @cached_property
     def box(self) -> Defect:
-        """The prism with the region's centre, spread and depth profile."""
+        """The prism with the indication's centre, spread and depth profile."""
         sites = self.damage.sites
         place, normal = self.mean(sites.positions), self.mean(sites.normals)
         normal /= np.linalg.norm(normal)
@@ -80,17 +80,19 @@ class Region:
         return Defect("rectangle", as_triple(place), tuple(size.tolist()), (top, bottom), as_triple(normal))
 
 
-def regions(damage: DamageMap, threshold: float) -> list[Region]:
+def indications(damage: DamageMap, threshold: float) -> list[Indication]:
     """Those of a solid wall whose probability exceeds `threshold`, the most certain first."""
     sites = damage.sites
     flagged = np.flatnonzero((damage.probability.max(axis=1) > threshold) & (sites.plies is None))
-    found = (Region(damage, flagged[own]) for own in clusters(sites.positions[flagged], 1.5 * sites.spacing))
-    return sorted(found, key=lambda region: -region.probability)[:MOST_REGIONS]
+    found = (
+        Indication(damage, flagged[members]) for members in clusters(sites.positions[flagged], 1.5 * sites.spacing)
+    )
+    return sorted(found, key=lambda own: -own.probability)[:MOST_INDICATIONS]
 
 
 def ruled_out(damage: DamageMap, family: str, near: Array) -> set[str]:
     """The kinds that the model is sure are not at some sites (n,), if it sees that very `family` there."""
-    there = [region for region in regions(damage, criteria.LIKELY) if near[region.members].any()]
-    if not there or any(region.family != family for region in there):
+    there = [own for own in indications(damage, criteria.LIKELY) if near[own.members].any()]
+    if not there or any(own.family != family for own in there):
         return set()
-    return {other for other in damage.kinds if all(region.kinds[other] < criteria.RULED_OUT for region in there)}
+    return {other for other in damage.kinds if all(own.kinds[other] < criteria.RULED_OUT for own in there)}
