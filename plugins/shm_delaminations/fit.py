@@ -20,6 +20,7 @@ NARROWEST = 2.0  # cells
 # Of the shear that drives it and of the plies' moduli; and that, where the shear must be guessed from one skin of two.
 STRENGTH_ERROR, FROM_ONE_SKIN = 0.08, 0.25
 GROWTH = 3.0  # about the power of its diameter with which a signal grows
+SCALES = np.geomspace(0.5, 1.1, 7)  # of the disturbed area's diameter, which is mostly wider than its cause
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,12 @@ class Fitter:
         strengths = along / ((cleaned[1:] ** 2).sum(axis=1) + 1e-30)
         each[:, LOG_DIAMETER] += (np.log(strengths + 1e-9) / GROWTH).clip(-LONGEST_STEP, LONGEST_STEP)
         return np.array([self.confined(values) for values in each]), along * strengths
+
+    def best_scaled(self, form: Form, values: Array) -> Array:
+        """The values at whichever size has the best shape. A sharp outline cannot be fitted from far off."""
+        each = np.tile(values, (len(SCALES), 1))
+        each[:, LOG_DIAMETER] += np.log(SCALES)
+        return each[self.resized([form], each)[1].argmax()]
 
     def foresee(self, leader: Fitted, forms: Sequence[Form]) -> dict[Form, tuple[float, Array]]:
         """The deviance that each form would reach if it moved as the leader does, and the values to start from."""

@@ -82,7 +82,10 @@ class Suspect(Hypothesis):
             lead = replace(self, form=form, choices=tuple(choices), guess=np.append(self.guess, np.log(FILM)))
             return lead.settled(comparison, held, others, wanted)
         fitter = Fitter(comparison, held, self.guess[CENTER], float(np.exp(self.guess[LOG_DIAMETER])))
-        [start], [gain] = ([self.guess], [np.inf]) if self.is_plain else fitter.resized([self.form], self.guess[None])
+        if self.is_plain:
+            start, gain = fitter.best_scaled(self.form, self.guess), np.inf
+        else:
+            [start], [gain] = fitter.resized([self.form], self.guess[None])
         needed = wanted - SHORTFALL * max(wanted - MARGINAL, 0)
         if gain < HOPELESS:
             return None
