@@ -22,8 +22,6 @@ RIVAL = 0.05  # another kind, ply or interface that is at least this likely is n
 RULED_OUT = 0.01  # a kind to which the network gives less is not fitted, where the one that it names leaves no sign
 ONE_FEWER = 12.0  # how much worse one defect may fit than two, and still be preferred
 WRONG_SCALE = 16.0  # the most that a strange compliance counts against a hypothesis: the files may be wrong
-# A defect that spans this share of the measured length must beat a wrong scale by so many thresholds, not one.
-SPANNING, SPANNING_FACTOR = 0.8, 1.5
 SOFTEST_VOID = 0.8  # of compliance: a void that costs more takes so much of the section that the scan sees it
 FREED_FIXTURE = 10.0  # a finding must stand when the fixture may be this many times worse than is usual
 

@@ -76,7 +76,8 @@ class Voids(DamageKind):
     def outlines(self, scan: KindScan) -> Iterator[Void]:
         box = best_box(scan, DEPTHS, SIDES[0])
         yield Void.of(box, scan.comparison.twin.surface.wall_under(box))
-        yield next(self.spread_over(scan, USUAL_SOFTNESS))
+        if scan.whole.match is scan.comparison.intact:  # or else it would run through what is found already
+            yield next(self.spread_over(scan, USUAL_SOFTNESS))
 
     def proposed(self, indication: Indication, scan: KindScan) -> Void:
         return Void.of(indication.box, indication.wall)

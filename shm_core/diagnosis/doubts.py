@@ -26,6 +26,10 @@ SIDE_FORCES = (
     "The measured strip deforms as if forces acted on its long sides. If those are free edges, that is a sign of "
     "damage: describe the whole part and its load. Otherwise widen the view."
 )
+SIDE_FORCES_LEFT = (
+    "Even with the findings, the measured strip deforms as if forces acted on its long sides. If those are free edges, "
+    "the damage is larger than was found: describe the whole part and its load."
+)
 
 
 class Fault(NamedTuple):

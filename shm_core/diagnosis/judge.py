@@ -206,10 +206,9 @@ def _is_quiet(scan: Scan) -> bool:
 
 def _beats(search: Search, scaled: Comparison) -> bool:
     """Whether the longest defect explains the data better than loads of another size do, beside the other defects."""
-    held, sites = search.best.hypotheses, search.scan.sites
+    held = search.best.hypotheses
     longest = max((held[index] for index in search.damage), key=lambda own: max(own.defects[0].size))
-    spans = max(longest.defects[0].size) > criteria.SPANNING * np.ptp(sites.positions, axis=0).max()
-    goal = search.best.deviance + search.threshold(longest) * (criteria.SPANNING_FACTOR if spans else 1)
+    goal = search.best.deviance + search.threshold(longest)
     rest = fit(scaled, [own for own in held if own is not longest], Fit.of(scaled, scaled.intact), goal)
     return rest is None or rest.deviance > goal
 

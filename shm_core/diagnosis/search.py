@@ -60,7 +60,7 @@ class Search:
         if not any(own.source == "history" for own in leads):
             self._add_sightings()
         leads = [own for own in leads if self._is_clear(own.defects[0])]
-        if not (leads and self._add([leads])) and not self._explain_side_forces():
+        if not self._explain_side_forces() and not (leads and self._add([leads])):
             self._look_further()  # a defect that spans the area is slow to fit, so a plain one goes first
         for gap in self.gaps:
             if self._is_clear(gap):
@@ -290,9 +290,11 @@ class Search:
         near = self._under(defect, 2 * scan.sites.spacing)
         if not near.any():
             return
-        spared = ruled_out(self.model_map, own.family, near) if self.model_map else set()
-        if spared and max(abs(left[near]).max() for left in self.scores().values()) > scan.of(own.family).worth_a_fit:
-            spared = set()
+        around, own_scan = self._under(defect, NEIGHBOURHOOD * scan.sites.spacing), scan.of(own.family)
+        if own.source == "model" and self._has_signs(around):  # its start may have led the fit astray
+            site, probe = _peak(own_scan.scores * around[:, None])
+            yield from _as(own.family, scan.kinds[own.family].leads(own_scan, site, probe))
+        spared = ruled_out(self.model_map, own.family, near) if self.model_map and not self._has_signs(near) else set()
         scored = {leads[0].family: leads for leads in self._leads(scan.left, near, scan)} if len(scan.kinds) > 1 else {}
         for family in dict.fromkeys(
             [*scored, *(name for name, kind in scan.kinds.items() if own.family in kind.resembles)]
@@ -302,6 +304,10 @@ class Search:
                 yield from (replace(lead, source=own.source) for lead in alike or scored.get(family, []))
         if max(defect.size) < NEIGHBOURHOOD * scan.sites.spacing:
             yield from glitch.glitches(scan, int((near * scan.left[own.family].max(axis=1)).argmax()))
+
+    def _has_signs(self, sites: Array) -> bool:
+        """Whether the best fit leaves anything at these sites, of either sign, that is worth a fit."""
+        return any(abs(left[sites]).max() > self.scan.of(name).worth_a_fit for name, left in self.scores().items())
 
     def _prune(self, leniency: float = 0.0, doubt: float = 1.0) -> None:
         """Drop hypotheses, the smallest first, that the rest can do without. `doubt` scales every threshold."""

@@ -186,6 +186,8 @@ def _even_loss(comparison: Comparison) -> str:
 def _remarks(search: Search, left_over: bool) -> Iterator[str]:
     if left_over:
         yield "The findings explain most of the measurement but not all, so their shapes are approximate."
+    if search.comparison.needs_side_forces(search.best.match):
+        yield doubts.SIDE_FORCES_LEFT
     twin, response = search.comparison.twin, search.best.match.prediction.response
     free = ~twin.structure.contact[twin.part.elements].any(axis=1)
     if response.voids and response.von_mises[free].max(initial=0) > (twin.material.yield_strength or np.inf):
