@@ -19,6 +19,7 @@ MOST_STRETCH = 0.6  # of the logarithm of each radius; a longer trough is a groo
 VOLUME = np.pi / 3  # of a dish, over its depth and its two radii
 # Corrosion is usually round and wide for its depth. Where it is, it is likelier than a pocket by this much deviance.
 ODDS_FOR = 4.5
+SHOWS_ITS_WIDTH = (1.0, 2.0)  # radii in walls, between which that begins to count: a narrower dish shows no shape
 USUAL_SLOPE, SLOPE_SPREAD, STRETCH_SPREAD = 0.12, 0.4, 0.3  # a dish's depth over its radius; then of logarithms
 
 
@@ -101,7 +102,9 @@ class Dishes(Hypothesis):
         stretches = np.hypot(*dishes[:, 3:5].T)
         steepness = np.log(self.wall * expit(dishes[:, 5]) / USUAL_SLOPE) - dishes[:, 2]
         each = (steepness.clip(0) / SLOPE_SPREAD) ** 2 + (stretches / STRETCH_SPREAD) ** 2
-        return float(np.average(each, weights=expit(dishes[:, 5]) * np.exp(2 * dishes[:, 2]))) - ODDS_FOR
+        volumes = expit(dishes[:, 5]) * np.exp(2 * dishes[:, 2])
+        radius = np.sqrt(np.prod(self.thinning.size)) / 2
+        return float(np.average(each, weights=volumes) - np.interp(radius / self.wall, SHOWS_ITS_WIDTH, (0, ODDS_FOR)))
 
     def amended(self, scan: KindScan) -> list["Dishes"]:
         """With one more dish, where the scan of what it leaves is highest in or beside it."""

@@ -48,10 +48,11 @@ class Voids(DamageKind):
         return [_square(wall.sites, site, size, int(rng.integers(len(DEPTHS))))]
 
     def like(self, defect: Defect, scan: KindScan) -> Iterator[Void]:
-        """A pocket with the volume and the spread of some wall loss."""
+        """A pocket with the volume of some wall loss, and its spread less the blur that the wall adds to any shape."""
         if isinstance(defect, Thinning):
             middle, variances, volume = defect.moments()
-            size, wall = np.sqrt(10 * variances), defect.depth[1]
+            wall = defect.depth[1]
+            size = np.sqrt(np.maximum(10 * variances - wall**2, 2 * variances))
             box = defect.shifted(middle)
             depth = (wall - min(volume / size.prod(), 0.9 * wall), wall)
             yield Void.of(Defect("rectangle", box.place, tuple(size), depth, box.normal, along=box.along), wall)

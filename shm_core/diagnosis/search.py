@@ -60,7 +60,7 @@ class Search:
         if not any(own.source == "history" for own in leads):
             self._add_sightings()
         leads = [own for own in leads if self._is_clear(own.defects[0])]
-        if not self._explain_side_forces() and not (leads and self._add([leads])):
+        if not self._explain_side_forces() and not (leads and self._add([leads], were_given=True)):
             self._look_further()  # a defect that spans the area is slow to fit, so a plain one goes first
         for gap in self.gaps:
             if self._is_clear(gap):
@@ -131,7 +131,7 @@ class Search:
             self._discounted = self.best, {family: own / allowed for family, own in scan.left.items()}
         return self._discounted[1]
 
-    def _add(self, choices: Iterable[Sequence[Hypothesis]]) -> bool:
+    def _add(self, choices: Iterable[Sequence[Hypothesis]], were_given: bool = False) -> bool:
         """Fit each choice of new hypotheses with those held, take the best, and keep what then earns its place."""
         held, gains, found = self.best, self.gains, None
         for new in choices:
@@ -148,7 +148,7 @@ class Search:
         self._prune(LENIENCY)
         for index, own in enumerate(self.best.hypotheses):
             if not any(_alike(own.defects[0], old.defects[0]) for old in held.hypotheses):
-                self._contest(index)
+                self._contest(index, were_given)
         self._prune()
         if self.best.deviance >= held.deviance:
             self.best, self.gains, self._earned = held, gains, held.hypotheses
@@ -258,47 +258,56 @@ class Search:
             own = fitted.hypotheses[index]
         return fitted
 
-    def _contest(self, index: int) -> None:
-        """Let every other kind, and wild readings, try to explain one hypothesis; keep the winner in its best form."""
+    def _contest(self, index: int, was_given: bool) -> None:
+        """Let every other kind, and wild readings, try to explain one hypothesis; keep the winner in its best form.
+
+        A start that `was_given` may have led its fit astray. If it loses or leaves signs, the scan's is tried too.
+        """
         first = self.best
         own = first.hypotheses[index]
-        # Where the noise swells to hold a signal, χ² counts far more of it than the deviance does.
-        signal = min(self.signal(first), 2 * max(self.comparison.intact.deviance - first.deviance, 0))
         if own.family == glitch.FAMILY:
             return
+        # Where the noise swells to hold a signal, χ² counts far more of it than the deviance does.
+        signal = min(self.signal(first), 2 * max(self.comparison.intact.deviance - first.deviance, 0))
         doubt = 1 + self._error**2 * signal / ERROR_MODES
         # A kind's plainest form may be a good way behind, and still win in its best.
         margin = criteria.RIVAL_MARGIN * doubt + (3 * self._error) ** 2 * signal
+        others = [other for other in first.hypotheses if other is not own]
+        scan = self._scan.under(matched(self.comparison, others, first.match) if others else self.comparison.intact)
         entrants = {own.family: first}
-        for lead in self._challengers(index):
-            leader = min(entrants.values(), key=lambda entrant: entrant.score)
-            to_beat = min(leader.score + margin, entrants[lead.family].score if lead.family in entrants else np.inf)
-            if trial := self._better(_with(first, index, lead), first, to_beat - first.score):
-                entrants[lead.family] = trial
-        least = min(entrant.score for entrant in entrants.values())
-        finalists = {name: self._polished(one, index) for name, one in entrants.items() if one.score <= least + margin}
+
+        def leader() -> Fit:
+            return min(entrants.values(), key=lambda entrant: entrant.score)
+
+        def enter(leads: Iterable[Hypothesis]) -> None:
+            for lead in leads:
+                kin = entrants.get(lead.family)
+                to_beat = min(leader().score + margin, kin.score if kin else np.inf)
+                if trial := self._better(_with(first, index, lead), first, to_beat - first.score):
+                    entrants[lead.family] = trial
+
+        enter(self._challengers(own, scan))
+        around = self._under(own.defects[0], NEIGHBOURHOOD * scan.sites.spacing)
+        if was_given and around.any() and (leader() is not first or self._has_signs(around)):
+            site, probe = _peak(scan.left[own.family] * around[:, None])
+            enter(_as(own.family, scan.kinds[own.family].leads(scan.of(own.family), site, probe)))
+        most = leader().score + margin
+        finalists = {name: self._polished(one, index) for name, one in entrants.items() if one.score <= most}
         self.best = min(finalists.values(), key=lambda finalist: finalist.score)
         weights = {name: np.exp((self.best.score - one.score) / doubt / 2) for name, one in finalists.items()}
         shares = {name: float(weight / sum(weights.values())) for name, weight in weights.items()}
         self.contests.append(Contest(self.best.hypotheses[index].defects[0], shares))
 
-    def _challengers(self, index: int) -> Iterable[Hypothesis]:
-        held = self.best.hypotheses
-        own, others = held[index], [*held[:index], *held[index + 1 :]]
+    def _challengers(self, own: Hypothesis, scan: Scan) -> Iterable[Hypothesis]:
+        """From the `scan` of what the other hypotheses leave."""
         defect = own.defects[0]
-        scan = self._scan.under(matched(self.comparison, others, self.best.match) if others else self.comparison.intact)
         near = self._under(defect, 2 * scan.sites.spacing)
         if not near.any():
             return
-        around, own_scan = self._under(defect, NEIGHBOURHOOD * scan.sites.spacing), scan.of(own.family)
-        if own.source == "model" and self._has_signs(around):  # its start may have led the fit astray
-            site, probe = _peak(own_scan.scores * around[:, None])
-            yield from _as(own.family, scan.kinds[own.family].leads(own_scan, site, probe))
         spared = ruled_out(self.model_map, own.family, near) if self.model_map and not self._has_signs(near) else set()
         scored = {leads[0].family: leads for leads in self._leads(scan.left, near, scan)} if len(scan.kinds) > 1 else {}
-        for family in dict.fromkeys(
-            [*scored, *(name for name, kind in scan.kinds.items() if own.family in kind.resembles)]
-        ):
+        resembling = [name for name, kind in scan.kinds.items() if own.family in kind.resembles]
+        for family in dict.fromkeys([*scored, *resembling]):
             if family != own.family and family not in spared:
                 alike = _as(family, scan.kinds[family].like(defect, scan.of(family)))
                 yield from (replace(lead, source=own.source) for lead in alike or scored.get(family, []))
