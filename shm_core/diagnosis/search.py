@@ -76,7 +76,9 @@ class Search:
         if len(self.damage) > 1:  # each took its form with the later ones still in the way
             for index in range(len(self.best.hypotheses)):
                 self.best = self._polished(self.best, index, crowded=True)
-        self._prune(doubt=max(self.scan.spread**2 / self._patchiness, 1))
+        # A lone faint defect may be made of the very noise that made the scores scatter, so the first scan counts too.
+        before = max(self.first_scan.spread, self.scan.spread) if len(self.damage) == 1 else self.scan.spread
+        self._prune(doubt=max(before * self.scan.spread / self._patchiness, 1))
 
     def _is_clear(self, place: Defect) -> bool:
         return all(gap_between(place, own.defects[0]) > self._scan.sites.spacing for own in self.best.hypotheses)
