@@ -11,10 +11,12 @@ SHAPE_ALLOWANCE = 8.0  # what fitting a place and a size gains from noise, beyon
 FAINT_MARGIN = 6.0  # this close to the threshold, a sign is too strong to dismiss and too weak to report
 MODEL_DISCOUNT = 5.0  # less is asked of a defect that the network is sure of, since it weighs how plausible that is
 KNOWN_DEFECT = 9.0  # three standard deviations: the place of a defect in the history is not searched for
+POSSIBLE = 0.12  # the network's probability that is still worth a fit; below it, the network denies a defect
 LIKELY = 0.5  # the network's probability from which it counts as sure
 CERTAIN = 0.9  # and from which its lead is fitted although the scan shows nothing there
 MOST_SPREAD = 1.6  # scores that scatter up to this much more than the noise allows raise the threshold in step
 LEAD_MARGIN = 1.7  # standard deviations below the threshold, from which a score is worth a fit
+FAINT_LEAD = 1.0  # further below it than this, only the best kind is fitted, and none if the network denies it
 
 # What it is.
 RIVAL_MARGIN = 6.0  # an account that is this close to the best is given too: it is a twentieth as likely

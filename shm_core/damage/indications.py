@@ -96,3 +96,9 @@ def ruled_out(damage: DamageMap, family: str, near: Array) -> set[str]:
     if not there or any(own.family != family for own in there):
         return set()
     return {other for other in damage.kinds if all(own.kinds[other] < criteria.RULED_OUT for own in there)}
+
+
+def is_denied(damage: DamageMap, family: str, near: Array) -> bool:
+    """Whether a model that has learnt this family sees no damage at some sites (n,)."""
+    has_learnt = family in (damage.kinds or defaults.LEADING_KINDS)
+    return has_learnt and damage.probability[near].max() < criteria.POSSIBLE

@@ -14,8 +14,6 @@ from shm_core.damage.scan import KindScan
 from shm_core.records import Coverage, DamageMap, Defect, Finding, Sites
 from shm_core.twin import Twin
 
-POSSIBLE = 0.12  # a model's probability that is still worth a fit
-
 
 class DamageKind:
     """A subclass gives the first five methods. The rest is optional."""
@@ -76,7 +74,7 @@ class DamageKind:
         """What a model's map suggests. Real noise has long waves that a model has not met, and that a large defect
         fits; so unless the model is all but certain, the scan must show something there too.
         """
-        for indication in indications(damage, max(POSSIBLE, 0.4 * float(damage.probability.max()))):
+        for indication in indications(damage, max(criteria.POSSIBLE, 0.4 * float(damage.probability.max()))):
             if indication.family != scan.family:
                 continue
             score = max(own[indication.members].max() for own in scan.whole.left.values())

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 
 from shm_core import criteria
 from shm_core.damage import Hypothesis, Scan, gap_between
-from shm_core.damage.indications import ruled_out
+from shm_core.damage.indications import is_denied, ruled_out
 from shm_core.damage.scan import Scores
 from shm_core.diagnosis import glitch
 from shm_core.diagnosis.fit import Fit, fit, matched
@@ -175,7 +175,10 @@ class Search:
             return False
         near = np.linalg.norm(scan.sites.positions - scan.sites.positions[site], axis=1) < 3 * scan.sites.spacing
         self._tried |= near
-        for leads in self._leads(scores, near):
+        is_faint = scores[family].max() < scan.spread * (np.sqrt(scan.detection) - criteria.FAINT_LEAD)
+        if is_faint and self.model_map and is_denied(self.model_map, family, near):
+            return True
+        for leads in islice(self._leads(scores, near), 1 if is_faint else None):  # faint defects all look alike
             for lead in leads:
                 self._tried |= self._under(lead.defects[0], scan.sites.spacing)
             contests = len(self.contests)
@@ -338,7 +341,8 @@ class Search:
             earned &= gain >= needed
             if gain < needed - leniency:
                 alone = own.family != glitch.FAMILY and len(self.damage) == 1
-                if alone and gain > doubt * (detection - criteria.FAINT_MARGIN):
+                searched = max(self.threshold(own), detection - criteria.MODEL_DISCOUNT)  # even for a known defect
+                if alone and gain > doubt * (searched - criteria.FAINT_MARGIN):
                     self.faint.append(own.defects[0])
                 self.best = without
                 return self._prune(leniency, doubt)

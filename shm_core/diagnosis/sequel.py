@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shm_core import criteria
 from shm_core.comparison import Comparison, Prediction
 from shm_core.damage import Hypothesis, Scan, gap_between
 from shm_core.diagnosis.fit import Fit, fit
@@ -13,7 +14,6 @@ from shm_core.records import Defect
 from shm_core.twin import Response
 
 SAME_SIZE, SAME_GAIN = 1.6, 2.0  # factors by which a defect and its evidence may change before it is contested anew
-NEARLY = 1.0  # standard scores below the threshold, from which a further lead is fitted
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Sequel(Search):
 
     def _look_further(self) -> bool:
         """Noise offers a faint lead at most stages. The part is known to be damaged, so one can wait until it grows."""
-        if self._is_unchanged and self._highest() < np.sqrt(self._scan.detection) - NEARLY:
+        if self._is_unchanged and self._highest() < np.sqrt(self._scan.detection) - criteria.FAINT_LEAD:
             return False
         return super()._look_further()
 

@@ -64,10 +64,10 @@ class Mechanics:
             vars(last).pop("_factor", None)
         self._last_trial = weakref.ref(trial)
 
-    def factor(self, blocks: Array) -> Solver:
+    def factor(self, blocks: Array, rough: bool = False) -> Solver:
         if (frames := self.structure.frames) is not None:
             blocks = frames[self.assembler.rows] @ blocks @ frames.swapaxes(1, 2)[self.assembler.columns]
-        return self.system.factor(blocks)
+        return self.system.factor(blocks, rough)
 
     def elasticity_of(self, elements: Array) -> Array:
         """(e, 9, 9), or (1, 9, 9) where all are alike."""
@@ -192,7 +192,9 @@ class Response:
     def _factorise(self, stress_volumes: Array) -> None:
         vars(self).pop("_factor", None)  # so that two are never in memory
         self._prestress = stress_volumes
-        self._factor = self.mechanics.factor(self._tangent(stress_volumes))
+        # Newton's method corrects a rough factor's error, and a fit needs a void's slopes only roughly.
+        rough = bool(self.voids) and self.mechanics.stress_stiffening
+        self._factor = self.mechanics.factor(self._tangent(stress_volumes), rough)
 
     def _correction(self, displacement: Array, share: float, linear: bool = False) -> Array:
         mechanics = self.mechanics

@@ -1,7 +1,7 @@
 """Direct solvers. On parts that are long and thin, banded Cholesky beats a general sparse solver several times over."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -18,6 +18,7 @@ from shm_core.records import Array
 # Beyond both of these the sparse solver is quicker, or much smaller.
 MAX_BAND_WORK = 3e10  # unknowns times the squared width of the band
 NARROW_BAND, MAX_BAND_ENTRIES = 800, 1.5e8
+ROUGH = 3e-3  # of the largest displacement: how far off a rough factor's solution may be
 
 
 class Unstable(ShmError):
@@ -59,7 +60,7 @@ class SparseSystem:
         plan = self._ordering.memory_plan()
         return plan["resident_bytes"], plan["peak_bytes"]
 
-    def factor(self, blocks: Array) -> "SparseFactor":
+    def factor(self, blocks: Array, rough: bool = False) -> "SparseFactor":
         lower = sparse.csc_array((blocks.ravel()[self._taken], self._places), (self.size,) * 2)
         factor = SparseFactor.of(lower, self._ordering)
         self._ordering = factor.ordering
@@ -127,38 +128,60 @@ class BandedSystem:
         self.size, self.width = int(row.max()) + 1, int((row - column).max())
         self._taken, self._places = taken, column * self.width + row
         self.bytes = (8.0 * self.size * (self.width + 1),) * 2
+        self._single_suffices: bool | None = None
 
-    def factor(self, blocks: Array) -> "BandedFactor":
-        band = np.bincount(self._places, blocks.ravel()[self._taken], self.size * (self.width + 1))
-        lower, failed = lapack.dpbtrf(band.reshape(self.size, -1).T, lower=1, overwrite_ab=1)
-        if failed:
-            raise Unstable
-        return BandedFactor(lower)
+    def factor(self, blocks: Array, rough: bool = False) -> "BandedFactor":
+        """A `rough` one is in single precision, which halves the time, unless the part is too slender for that."""
+        entries = blocks.ravel()[self._taken]
+        if rough and self._single_suffices is not False:
+            with suppress(Unstable):
+                single = BandedFactor(self._band(entries.astype(np.float32)))
+                self._single_suffices = self._single_suffices or self._error_of(single, entries) < ROUGH
+                if self._single_suffices:
+                    return single
+        return BandedFactor(self._band(entries))
+
+    def _band(self, entries: Array) -> Array:
+        band = np.zeros(self.size * (self.width + 1), entries.dtype)
+        np.add.at(band, self._places, entries)
+        return band.reshape(self.size, -1).T
+
+    def _error_of(self, factor: "BandedFactor", entries: Array) -> float:
+        """By one step of iterative refinement. Random loads move a part mostly in its softest ways, the least exact."""
+        loads = np.random.default_rng(0).normal(size=(1, self.size))
+        moved = factor.solve(loads)
+        left = loads - blas.dsbmv(self.width, 1.0, self._band(entries), moved[0], lower=1)
+        return float(abs(factor.solve(left)).max() / abs(moved).max())
 
 
 class BandedFactor:
-    def __init__(self, lower: Array) -> None:
-        self._band = lower
+    def __init__(self, band: Array) -> None:
+        """In the precision of the `band`, which it overwrites."""
+        self._band, failed = lapack.get_lapack_funcs("pbtrf", [band])(band, lower=1, overwrite_ab=1)
+        if failed:
+            raise Unstable
 
     def solve(self, loads: Array) -> Array:
+        loads = loads.astype(self._band.dtype, copy=False)
         if len(loads) <= 4:
-            return lapack.dpbtrs(self._band, loads.T, lower=1)[0].T
+            return lapack.get_lapack_funcs("pbtrs", [loads])(self._band, loads.T, lower=1)[0].T.astype(float)
         # LAPACK takes one load at a time. Seen as triangular blocks, the band takes them all in one pass.
         width, size = len(self._band) - 1, self._band.shape[1]
-        lower = as_strided(self._band, (size, size), (8, 8 * width), writeable=False)
+        lower = as_strided(self._band, (size, size), (loads.itemsize, loads.itemsize * width), writeable=False)
+        trmm, trsm = blas.get_blas_funcs(["trmm", "trsm"], [loads])
         spans = [slice(start, min(start + width, size)) for start in range(0, size, width)]
         parts = [np.asfortranarray(loads[:, span]) for span in spans]
 
         def across(index: int, part: Array, forward: bool) -> Array:
             block = lower[spans[index + 1], spans[index]]
             if len(block) == width:
-                return blas.dtrmm(1.0, block, part, side=1, trans_a=forward)
+                return trmm(1.0, block, part, side=1, trans_a=forward)
             return part @ (np.triu(block).T if forward else np.triu(block))
 
         for index, span in enumerate(spans):
             known = across(index - 1, parts[index - 1], True) if index else 0
-            parts[index] = blas.dtrsm(1.0, lower[span, span], parts[index] - known, side=1, lower=1, trans_a=1)
+            parts[index] = trsm(1.0, lower[span, span], parts[index] - known, side=1, lower=1, trans_a=1)
         for index, span in reversed(list(enumerate(spans))):
             known = across(index, parts[index + 1], False) if index + 1 < len(spans) else 0
-            parts[index] = blas.dtrsm(1.0, lower[span, span], parts[index] - known, side=1, lower=1)
-        return np.hstack(parts)
+            parts[index] = trsm(1.0, lower[span, span], parts[index] - known, side=1, lower=1)
+        return np.hstack(parts, dtype=float)
