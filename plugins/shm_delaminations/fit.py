@@ -20,7 +20,7 @@ NARROWEST = 2.0  # cells
 # Of the shear that drives it and of the plies' moduli; and that, where the shear must be guessed from one skin of two.
 STRENGTH_ERROR, FROM_ONE_SKIN = 0.08, 0.25
 GROWTH = 3.0  # about the power of its diameter with which a signal grows
-SCALES = np.geomspace(0.5, 1.1, 7)  # of the disturbed area's diameter, which is mostly wider than its cause
+SCALES = 1.13 ** np.arange(-6, 2)  # of a first diameter: a disturbed area is mostly wider than its cause
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Delaminations, debonds and impact damage as kinds of damage. They differ in where their splits may lie."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,9 +16,10 @@ from shm_core.twin.laminate.splits import WIDEST
 from shm_delaminations import sensitivity
 from shm_delaminations.barriers import in_the_way
 from shm_delaminations.fit import GROWTH
-from shm_delaminations.forms import CORE, LOSS, LOSS_SPREAD, LOSSES, Form, Impact, OneSplit
+from shm_delaminations.forms import CORE, LOSS, LOSS_SPREAD, LOSSES, OVALITY, Form, Impact, OneSplit
 from shm_delaminations.hypothesis import Suspect
 from shm_delaminations.probes import NestProbes, Pattern
+from shm_delaminations.sightings import sightings
 
 MOST_PROBED = 7  # interfaces of a laminate, shared between a sandwich's skins
 FEW_PROBES = 1.5  # times its own score, that a probe stands for
@@ -117,6 +118,13 @@ class _OneSplit(_Kind):
 
     def nearest(self, layup: Layup, span: tuple[int, int]) -> Form:
         return OneSplit(min(self.planes(layup), key=lambda plane: abs(plane - span[0])))
+
+    def sightings(self, scan: KindScan) -> Iterator[list[Suspect]]:
+        shell = _shell(scan.comparison.twin)
+        for own in sightings(scan, shell, self.planes(shell.layup)) if in_the_way(scan.comparison) else ():
+            lead = self._suspect(shell, (own.plane, own.plane), own.center, own.diameter)
+            lead.guess[OVALITY] = own.ovality
+            yield [replace(lead, is_plain=True)]
 
     def coverage(self, scan: KindScan) -> Coverage:
         probes = _probes(scan)
