@@ -130,7 +130,7 @@ def _by_outline(problem: Problem, settings: ImageSettings, tolerance: float) -> 
         rivals = [pair for pair in rivals if pair[0].fit.camera.axes[:2, 1] @ (wanted + [0.4, 0]) > 0] or rivals
     placing, faults = rivals[0]
     if placing.fit.cost > criteria.ABSURD_CAMERA + 2 * criteria.RIVAL_CAMERA:
-        faults.append("no camera makes the twin's outline look like the image's")
+        faults.append("no camera makes the twin's outline look like the image's; if it is this part, give marks")
     if not faults and any(placing.gap(other.fit) > 3 * tolerance for other, _ in rivals):
         faults.append("the outline fits the twin in more than one way; give y_axis, or marks")
     return placing, faults

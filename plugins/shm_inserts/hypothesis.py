@@ -21,7 +21,7 @@ OF_DISTURBANCE = (0.3, 0.42, 0.6)  # an insert's side, over the diameter of what
 PLAINLY = 2.5  # times as much squared residual on one face as on the other
 NEIGHBOURHOOD = 6  # cells
 CLEAR = 400.0  # an insert that saves this much has plain edges
-HOPELESS = 15.0  # a first guess that saves less than this is not worth refining
+HOPELESS, SHORTFALL = 15.0, 0.3  # a first guess must save so much, and this share of what is wanted, to be refined
 SLIVER = 1.5  # cells: beside another insert, one this narrow is just what an edge that is a little off looks like
 
 
@@ -75,7 +75,7 @@ class Insert(Hypothesis):
         if self.earlier and start.around(0) == self.guess.around(0) and (self.reaching or not neighbours):
             return None
         sliver = min(np.diff(start.edges)[::2]) < SLIVER and any(_touch(own.guess, start) for own in neighbours)
-        if sliver or -fitter.deviances([start], ply_contest.ROUGH)[0] < HOPELESS:
+        if sliver or -fitter.deviances([start], ply_contest.ROUGH)[0] < max(HOPELESS, SHORTFALL * wanted):
             return None
 
         def noise_with(signal: Array) -> Match:
