@@ -24,6 +24,7 @@ from shm_delaminations.sightings import sightings
 MOST_PROBED = 7  # interfaces of a laminate, shared between a sandwich's skins
 FEW_PROBES = 1.5  # times its own score, that a probe stands for
 BEYOND_PROBES = 6.0  # no defect that the twin can carry scores more than this many times the strongest probe
+TOO_WIDE = 2.5  # times a probe's lead: a disturbed area so wide may have taken in the laminate's unevenness
 
 
 class _Kind(DamageKind):
@@ -62,11 +63,13 @@ class _Kind(DamageKind):
         if in_the_way(comparison):  # heat shows every depth in the same shape, so the strength must choose
             probe = int(np.minimum(scan.scores[site], FEW_PROBES * scan.sensitivity[site]).argmax())
         nest = probes.nest(site, probe)
-        if in_the_way(comparison) and (extent := disturbed(comparison, scan.whole.match, shell, nest.center)):
-            return [replace(self._suspect(shell, nest.spans[0], *extent), is_plain=True)]
         strength = np.clip(scan.scores[site, probe] / scan.sensitivity[site, probe], 0.2, 3)
         diameter = nest.outline.trace() * strength ** (1 / GROWTH)
-        return [self._suspect(shell, nest.spans[0], nest.center, diameter)]
+        probed = self._suspect(shell, nest.spans[0], nest.center, diameter)
+        if not in_the_way(comparison) or not (extent := disturbed(comparison, scan.whole.match, shell, nest.center)):
+            return [probed]
+        plain = replace(self._suspect(shell, nest.spans[0], *extent), is_plain=True)
+        return [plain] if extent[1] < TOO_WIDE * diameter else [probed, plain]
 
     def like(self, defect: Defect, scan: KindScan) -> list[Suspect]:
         """In the outline of any split, with an impact's plies only a little cracked; otherwise if a probe agrees."""
