@@ -58,13 +58,15 @@ def sightings(scan: KindScan, shell: Shell, planes: Sequence[int]) -> Iterator[S
 
 
 def _works(scan: KindScan, shell: Shell, planes: Sequence[int]) -> Iterator[tuple[int, Array]]:
-    """By plane (1 + draws, i, j): what a split in each cell would add to the residual's correlation, then to noise's."""
+    """By plane (1 + draws, i, j): what a split in each cell adds to the correlation with the residual, and noise."""
     whole, comparison = scan.whole, scan.comparison
     states = [own.displacement for own in comparison.as_drawn.responses]
     steps = {plane: comparison.through((), everywhere(shell, Member((plane, plane))), states) for plane in planes}
     weights = whole.match.noise.weigh(np.vstack([whole.match.white, whole.cleaned(whole.sound[:DRAWS])]))
     cells = np.ravel_multi_index(shell.cells[shell.cell_at(shell.plan(comparison.positions))].T, shell.counts)
-    gather = sparse.csr_array((np.ones(len(cells)), (np.arange(len(cells)), cells)), (len(cells), np.prod(shell.counts)))
+    gather = sparse.csr_array(
+        (np.ones(len(cells)), (np.arange(len(cells)), cells)), (len(cells), np.prod(shell.counts))
+    )
     for plane in sorted(steps, key=lambda plane: -np.linalg.norm(steps[plane]))[:PLAINEST]:
         yield plane, ((weights * steps[plane]) @ gather).reshape(-1, *shell.counts)
 

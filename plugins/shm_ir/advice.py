@@ -31,4 +31,6 @@ def scale_doubt(twin: Twin, quality: Quality) -> str:
     )
     if twin.layup and "load_frequency" not in quality:
         doubt += " Conduction and paint can change a ply's signal by half: give the map's 'frequency'."
+    if quality.get("time_constant") == 0:
+        doubt += " A microbolometer's lag weakens the signal too: give its 'time_constant'."
     return doubt

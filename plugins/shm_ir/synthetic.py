@@ -12,9 +12,10 @@ from scipy.spatial.transform import Rotation
 
 from shm_core.alignment.camera import Camera, exposed_triangles
 from shm_core.records import Array, Defect
-from shm_core.twin import Twin
-from shm_ir.channels import TEMPERATURE
+from shm_core.twin import CrackedResponse, Twin
+from shm_ir.channels import TEMPERATURE, as_signal
 from shm_ir.heat.face import Face
+from shm_ir.heat.model import Model, mixing_of
 from shm_ir.heat.plies import COAT
 from shm_ir.observation import model_of
 
@@ -130,8 +131,23 @@ def _scene(twin: Twin, defects: Sequence[Defect], shoot: Shoot, back: bool) -> t
     quality = {"ambient": AMBIENT, "load_frequency": shoot.frequency}
     model = model_of(Face.at(twin, points[hit]), TEMPERATURE, quality)
     unknowns = tuple(replace(own, value=shoot.coat) if COAT.name in own.name else own for own in model.unknowns)
-    changes[hit] = replace(model, unknowns=unknowns).holding(defects).signal(twin.respond(defects).displacement)
+    model, response = replace(model, unknowns=unknowns).holding(defects), twin.respond(defects)
+    changes[hit] = model.signal(response.uncracked.displacement)
+    if isinstance(response, CrackedResponse):
+        openings = response.readings(_Reader(model))
+        changes[hit] += as_signal(np.tensordot(response.amplitudes(response.uncracked.displacement), openings, 1))
     return changes, hit
+
+
+class _Reader:
+    """A crack's field is finer than the nodes, and its opening is no strain."""
+
+    def __init__(self, model: Model) -> None:
+        mixing = mixing_of([1, 1j], model.face.of_nodes.shape[0])
+        self.sampling, self._operator = model.sampling(mixing), model.operator(mixing)
+
+    def read(self, displacements: Array) -> Array:
+        return (self._operator @ displacements.reshape(len(displacements), -1).T).T.reshape(len(displacements), -1, 2)
 
 
 def write_inspection(folder: Path, twin: Twin, films: Sequence[Array], shoot: Shoot, asset: str = "simulated") -> Path:
