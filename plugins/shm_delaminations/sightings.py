@@ -64,9 +64,7 @@ def _works(scan: KindScan, shell: Shell, planes: Sequence[int]) -> Iterator[tupl
     steps = {plane: comparison.through((), everywhere(shell, Member((plane, plane))), states) for plane in planes}
     weights = whole.match.noise.weigh(np.vstack([whole.match.white, whole.cleaned(whole.sound[:DRAWS])]))
     cells = np.ravel_multi_index(shell.cells[shell.cell_at(shell.plan(comparison.positions))].T, shell.counts)
-    gather = sparse.csr_array(
-        (np.ones(len(cells)), (np.arange(len(cells)), cells)), (len(cells), np.prod(shell.counts))
-    )
+    gather = sparse.eye_array(np.prod(shell.counts), format="csr")[cells]
     for plane in sorted(steps, key=lambda plane: -np.linalg.norm(steps[plane]))[:PLAINEST]:
         yield plane, ((weights * steps[plane]) @ gather).reshape(-1, *shell.counts)
 

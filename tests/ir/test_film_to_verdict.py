@@ -59,6 +59,13 @@ def test_a_pocket_in_a_metal_coupon_is_found(tmp_path, actual):
     assert found.verdict == "damaged" and overlap([finding.defect for finding in found.findings], [POCKET]) > 0.8
 
 
+@pytest.mark.slow
+def test_a_crack_is_found_in_a_film(tmp_path, actual):
+    crack = actual.crack(np.array([[-2.5, 2, 0], [3.5, 2, 0]]))
+    [finding] = diagnose(coupon(tmp_path, actual, [crack], twin_of(material=THERMAL))).findings
+    assert finding.kind == "through crack" and finding.defect.length == pytest.approx(6, abs=0.5)
+
+
 @pytest.mark.parametrize(("force", "verdict"), [(3500, "intact"), (1750, "inconclusive")], ids=["range", "amplitude"])
 def test_a_sound_coupon_is_intact_unless_its_load_is_misstated(tmp_path, actual, force, verdict):
     assert diagnose(coupon(tmp_path, actual, [], twin_of(load={"force": force}, material=THERMAL))).verdict == verdict

@@ -10,11 +10,13 @@ from ir.scenes import read
 from parts import ALUMINIUM, twin_of
 from shm_core import pipeline
 from shm_core.comparison import make_view
+from shm_core.diagnosis.judge import scan_of
 from shm_core.errors import InputError, ShmError
 from shm_core.inspection import read_inspection
 from shm_core.records import Measurement, Split
 from shm_core.simulation.bench import TYPICAL_POSE
 from shm_core.twin import Load, Twin, TwinSpec
+from shm_delaminations.sightings import sightings
 from shm_ir.advice import frequency_advice
 from shm_ir.channels import STRESS
 from shm_ir.heat.face import Face
@@ -28,11 +30,19 @@ PLY = {"e1": 140e3, "e2": 9e3, "g12": 4.6e3, "g23": 3e3, "nu12": 0.31, "nu23": 0
 PLY |= {"alpha1": -0.5e-6, "alpha2": 30e-6, "density": 1550, "specific_heat": 950}
 DIFFUSIVITY = 1e6 * 150 / 2700 / 900  # mm²/s
 PLATE = {"shape": "plate", "length": 80, "width": 24, "thickness": 3, "grip_length": 15}
+RELEASE_FILM = Split("circle", (-8, 10, 0), (22, 22), (0.2, 0.2), interface=7, resistance=3e-4)
 
 
 @pytest.fixture(scope="module")
 def plate():
     return twin_of(PLATE, {"force": 7000.0}, METAL, stress_stiffening=False)
+
+
+@pytest.fixture(scope="module")
+def laminate():
+    layers = [{"material": "ply", "thickness": 0.2, "angles": [0, 90, 45, -45, -45, 45, 90, 0]}]
+    geometry = {"shape": "panel", "width": 70, "length": 100, "grip_length": 0}
+    return Twin(TwinSpec(geometry=geometry, layers=layers, materials={"ply": PLY}), Load(force=18e3))
 
 
 @pytest.mark.parametrize("frequency", [1.0, 5.0, 20.0, 80.0])
@@ -106,18 +116,27 @@ def test_a_crack_gets_its_k_from_maps_of_amplitude_and_phase_at_two_frequencies(
     assert [tip.k_i for tip in finding.tips] == pytest.approx([handbook] * 2, rel=0.06)
 
 
-def test_a_film_under_a_ply_shows_in_plain_tension(tmp_path):
-    layers = [{"material": "ply", "thickness": 0.2, "angles": [0, 90, 45, -45, -45, 45, 90, 0]}]
-    spec = TwinSpec(
-        geometry={"shape": "panel", "width": 70, "length": 100, "grip_length": 0}, layers=layers, materials={"ply": PLY}
+def test_a_film_under_a_ply_shows_in_plain_tension(tmp_path, laminate):
+    shoot = Shoot(shape=(140, 110), noise=0.008, patches=0, frames=150)
+    path = write_inspection(
+        tmp_path, laminate, [film(laminate, [RELEASE_FILM], shoot, np.random.default_rng(0))], shoot
     )
-    twin, shoot = Twin(spec, Load(force=18e3)), Shoot(shape=(140, 110), noise=0.008, patches=0, frames=150)
-    split = Split("circle", (-8, 10, 0), (22, 22), (0.2, 0.2), interface=7, resistance=3e-4)
-    path = write_inspection(tmp_path, twin, [film(twin, [split], shoot, np.random.default_rng(0))], shoot)
     diagnosis = pipeline.inspect(read_inspection(path), model="none").diagnosis
     [finding] = diagnosis.findings
     assert (diagnosis.verdict, finding.kind, finding.defect.interface) == ("damaged", "delamination", 7)
     assert finding.defect.size == pytest.approx([22, 22], rel=0.15)
+
+
+def test_an_outline_is_sighted_before_any_fit_and_noise_has_none(tmp_path, laminate):
+    shoot, found = Shoot(shape=(140, 110), noise=0.008, patches=0, frames=150), []
+    for defects in ([RELEASE_FILM], []):
+        path = write_inspection(tmp_path, laminate, [film(laminate, defects, shoot, np.random.default_rng(1))], shoot)
+        twin, surveys = pipeline.survey(read_inspection(path))
+        scan, shell = scan_of(pipeline.compare(twin, surveys)), twin.splits.shell
+        found.append(list(sightings(scan.of("delamination"), shell, range(1, 8))))
+    assert found[0][0].center == pytest.approx(RELEASE_FILM.center[:2], abs=shell.size)
+    assert found[0][0].diameter == pytest.approx(22, rel=0.15)
+    assert not found[1]
 
 
 def test_images_of_amplitude_and_phase_are_joined(tmp_path):
