@@ -1,34 +1,26 @@
 """One loop that adds, swaps and prunes hypotheses of all kinds, on one likelihood."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations, islice
 
 import numpy as np
 
 from shm_core import criteria
+from shm_core.comparison import Match
 from shm_core.damage import Hypothesis, Scan, gap_between
-from shm_core.damage.indications import is_denied, ruled_out
+from shm_core.damage.indications import is_denied
 from shm_core.damage.scan import Scores
 from shm_core.diagnosis import glitch
+from shm_core.diagnosis.contest import Contest, contest, polished
 from shm_core.diagnosis.fit import Fit, fit, matched
+from shm_core.diagnosis.leads import NEIGHBOURHOOD, leads_near, of_family, sites_over
 from shm_core.records import Array, DamageMap, Defect
 
 MAX_HELD, MAX_SEARCHES = 12, 16
 MAX_FAILURES = 4  # leads in a row that come to nothing, after which the rest are noise or beyond any kind
 LENIENCY = 8.0  # how far below the threshold a first fit may stay, as another form may yet gain that
-CONTENDING = 0.55  # of the best kind's score at a place: what another kind needs there to be fitted too
-ERROR_MODES = 10  # about how many ways the twin's error in a signal has, which tempers the odds between kinds
 SAME = 0.3  # mm, by which a defect may move or grow and still be the one that was judged
-NEIGHBOURHOOD = 6  # site spacings, within which the twin's error in one defect could pass for another
-
-
-@dataclass(frozen=True)
-class Contest:
-    """What else was fitted to one defect."""
-
-    place: Defect
-    probabilities: dict[str, float]  # by family
 
 
 class Search:
@@ -56,6 +48,10 @@ class Search:
         self._scan = self._scan.under(self.best.match)
         return self._scan
 
+    def scan_under(self, match: Match) -> Scan:
+        """Of what another fit leaves."""
+        return self._scan.under(match)
+
     def run(self, leads: Sequence[Hypothesis]) -> None:
         if not any(own.source == "history" for own in leads):
             self._add_sightings()
@@ -65,7 +61,9 @@ class Search:
         for gap in self.gaps:
             if self._is_clear(gap):
                 kinds = self._scan.kinds.items()
-                self._add([lead] for name, kind in kinds for lead in _as(name, kind.like(gap, self.scan.of(name))))
+                self._add(
+                    [lead] for name, kind in kinds for lead in of_family(name, kind.like(gap, self.scan.of(name)))
+                )
         self._explain_softness()
         failures = 0
         for _ in range(MAX_SEARCHES):
@@ -75,10 +73,10 @@ class Search:
             failures = failures + 1 if self.best is before else 0
         if len(self.damage) > 1:  # each took its form with the later ones still in the way
             for index in range(len(self.best.hypotheses)):
-                self.best = self._polished(self.best, index, crowded=True)
+                self.best = polished(self, self.best, index, crowded=True)
         # A lone faint defect may be made of the very noise that made the scores scatter, so the first scan counts too.
-        before = max(self.first_scan.spread, self.scan.spread) if len(self.damage) == 1 else self.scan.spread
-        self._prune(doubt=max(before * self.scan.spread / self._patchiness, 1))
+        spread = max(self.first_scan.spread, self.scan.spread) if len(self.damage) == 1 else self.scan.spread
+        self._prune(doubt=max(spread * self.scan.spread / self._patchiness, 1))
 
     def _is_clear(self, place: Defect) -> bool:
         return all(gap_between(place, own.defects[0]) > self._scan.sites.spacing for own in self.best.hypotheses)
@@ -87,7 +85,7 @@ class Search:
         for name, kind in self._scan.kinds.items():
             for choices in list(kind.sightings(self.scan.of(name)))[:MAX_FAILURES]:
                 if self._is_clear(choices[0].defects[0]):
-                    self._add([lead] for lead in _as(name, choices))
+                    self._add([lead] for lead in of_family(name, choices))
 
     @property
     def damage(self) -> list[int]:
@@ -162,8 +160,8 @@ class Search:
         scan, held = self.scan, self.best.hypotheses
         for index in self.damage:
             own = held[index]
-            if amended := _as(own.family, own.amended(scan.of(own.family, scores[own.family]))):
-                self._tried |= self._under(own.defects[0], 2 * scan.sites.spacing)
+            if amended := of_family(own.family, own.amended(scan.of(own.family, scores[own.family]))):
+                self._tried |= sites_over(scan.sites, own.defects[0], 2 * scan.sites.spacing)
                 added = sum(len(new.values) for new in amended) > len(own.values)
                 allowance = -(scan.detection + self._error**2 * self.signal(self.best)) if added else 0.0
                 if self._try([*held[:index], *amended, *held[index + 1 :]], allowance):
@@ -178,32 +176,15 @@ class Search:
         is_faint = scores[family].max() < scan.spread * (np.sqrt(scan.detection) - criteria.FAINT_LEAD)
         if is_faint and self.model_map and is_denied(self.model_map, family, near):
             return True
-        for leads in islice(self._leads(scores, near), 1 if is_faint else None):  # faint defects all look alike
+        for leads in islice(leads_near(scan, scores, near), 1 if is_faint else None):  # faint defects all look alike
             for lead in leads:
-                self._tried |= self._under(lead.defects[0], scan.sites.spacing)
+                self._tried |= sites_over(scan.sites, lead.defects[0], scan.sites.spacing)
             contests = len(self.contests)
             if self._add([lead] for lead in leads) or len(self.contests) > contests:  # the other kinds had their turn
                 return True
         if len(held) - len(self.damage) < criteria.MOST_GLITCHES:
             self._add([own] for own in glitch.glitches(scan, site))
         return True
-
-    def _leads(self, scores: Scores, near: Array, scan: Scan | None = None) -> Iterable[list[Hypothesis]]:
-        """Those of each kind that scores well enough at some sites, the best kind first."""
-        scan = scan or self.scan
-        local = {family: own * near[:, None] for family, own in scores.items()}
-        floor = CONTENDING * max(own.max() for own in local.values())
-        for family in sorted(local, key=lambda family: -local[family].max()):
-            if local[family].max() >= max(floor, scan.of(family).worth_a_fit - 1):
-                site, probe = _peak(local[family])
-                if leads := _as(family, scan.kinds[family].leads(scan.of(family), site, probe)):
-                    yield leads
-
-    def _under(self, defect: Defect, margin: float) -> Array:
-        """Which sites lie over a defect's prism, or within a margin of it."""
-        sites = self._scan.sites
-        within = (abs(defect.local(sites.positions)[:, :2]) < np.divide(defect.size, 2) + margin).all(axis=1)
-        return within & (sites.normals @ defect.normal > 0)
 
     def _explain_softness(self) -> None:
         """A defect as long as the measured area looks like a low modulus, to which the scan is blind."""
@@ -212,7 +193,7 @@ class Search:
         if min(drawn.value, abs(left.value)) < allowed_compliance(drawn.error):
             return
         for family, kind in self._scan.kinds.items():
-            for lead in _as(family, kind.spread_over(self.scan.of(family), drawn.value)):
+            for lead in of_family(family, kind.spread_over(self.scan.of(family), drawn.value)):
                 if held.hypotheses:
                     self._try([replace(lead, source=min(held.hypotheses, key=self.threshold).source)], 0.0)
                 elif not self.best.hypotheses:
@@ -225,18 +206,18 @@ class Search:
         first = self.best
         while len(self.best.hypotheses) < MAX_FAILURES and self.comparison.needs_side_forces(self.best.match):
             kinds, scan = self._scan.kinds.items(), self.scan
-            if not self._add([own] for name, kind in kinds for own in _as(name, kind.outlines(scan.of(name)))):
+            if not self._add([own] for name, kind in kinds for own in of_family(name, kind.outlines(scan.of(name)))):
                 break
         return self.best is not first
 
-    def _better(self, hypotheses: Sequence[Hypothesis], than: Fit, allowance: float) -> Fit | None:
+    def better(self, hypotheses: Sequence[Hypothesis], than: Fit, allowance: float) -> Fit | None:
         """Their fit, if with its odds it is no more than `allowance` worse than another."""
         goal = than.score + allowance
         trial = fit(self.comparison, hypotheses, than, goal - sum(own.odds for own in hypotheses))
         return trial if trial and trial.score < goal and len(trial.hypotheses) == len(hypotheses) else None
 
     def _try(self, hypotheses: Sequence[Hypothesis], allowance: float) -> bool:
-        trial = self._better(hypotheses, self.best, allowance)
+        trial = self.better(hypotheses, self.best, allowance)
         self.best = trial or self.best
         return bool(trial)
 
@@ -250,76 +231,12 @@ class Search:
                     return self._merge()
         return None
 
-    def _polished(self, fitted: Fit, index: int, crowded: bool = False) -> Fit:
-        """With one hypothesis in the best of its kind's forms."""
-        own = fitted.hypotheses[index]
-        tried = set(own.forms)
-        while own.family != glitch.FAMILY:
-            rivals = _as(own.family, own.rivals(crowded))
-            if not (rival := next((one for one in rivals if not tried.issuperset(one.forms)), None)):
-                break
-            tried.update(rival.forms)
-            fitted = self._better(_with(fitted, index, rival), fitted, 0.0) or fitted
-            own = fitted.hypotheses[index]
-        return fitted
-
     def _contest(self, index: int, was_given: bool) -> None:
-        """Let every other kind, and wild readings, try to explain one hypothesis; keep the winner in its best form.
+        if self.best.hypotheses[index].family != glitch.FAMILY:
+            self.best, outcome = contest(self, index, was_given)
+            self.contests.append(outcome)
 
-        A start that `was_given` may have led its fit astray. If it loses or leaves signs, the scan's is tried too.
-        """
-        first = self.best
-        own = first.hypotheses[index]
-        if own.family == glitch.FAMILY:
-            return
-        # Where the noise swells to hold a signal, χ² counts far more of it than the deviance does.
-        signal = min(self.signal(first), 2 * max(self.comparison.intact.deviance - first.deviance, 0))
-        doubt = 1 + self._error**2 * signal / ERROR_MODES
-        # A kind's plainest form may be a good way behind, and still win in its best.
-        margin = criteria.RIVAL_MARGIN * doubt + (3 * self._error) ** 2 * signal
-        others = [other for other in first.hypotheses if other is not own]
-        scan = self._scan.under(matched(self.comparison, others, first.match) if others else self.comparison.intact)
-        entrants = {own.family: first}
-
-        def leader() -> Fit:
-            return min(entrants.values(), key=lambda entrant: entrant.score)
-
-        def enter(leads: Iterable[Hypothesis]) -> None:
-            for lead in leads:
-                kin = entrants.get(lead.family)
-                to_beat = min(leader().score + margin, kin.score if kin else np.inf)
-                if trial := self._better(_with(first, index, lead), first, to_beat - first.score):
-                    entrants[lead.family] = trial
-
-        enter(self._challengers(own, scan))
-        around = self._under(own.defects[0], NEIGHBOURHOOD * scan.sites.spacing)
-        if was_given and around.any() and (leader() is not first or self._has_signs(around)):
-            site, probe = _peak(scan.left[own.family] * around[:, None])
-            enter(_as(own.family, scan.kinds[own.family].leads(scan.of(own.family), site, probe)))
-        most = leader().score + margin
-        finalists = {name: self._polished(one, index) for name, one in entrants.items() if one.score <= most}
-        self.best = min(finalists.values(), key=lambda finalist: finalist.score)
-        weights = {name: np.exp((self.best.score - one.score) / doubt / 2) for name, one in finalists.items()}
-        shares = {name: float(weight / sum(weights.values())) for name, weight in weights.items()}
-        self.contests.append(Contest(self.best.hypotheses[index].defects[0], shares))
-
-    def _challengers(self, own: Hypothesis, scan: Scan) -> Iterable[Hypothesis]:
-        """From the `scan` of what the other hypotheses leave."""
-        defect = own.defects[0]
-        near = self._under(defect, 2 * scan.sites.spacing)
-        if not near.any():
-            return
-        spared = ruled_out(self.model_map, own.family, near) if self.model_map and not self._has_signs(near) else set()
-        scored = {leads[0].family: leads for leads in self._leads(scan.left, near, scan)} if len(scan.kinds) > 1 else {}
-        resembling = [name for name, kind in scan.kinds.items() if own.family in kind.resembles]
-        for family in dict.fromkeys([*scored, *resembling]):
-            if family != own.family and family not in spared:
-                alike = _as(family, scan.kinds[family].like(defect, scan.of(family)))
-                yield from (replace(lead, source=own.source) for lead in alike or scored.get(family, []))
-        if max(defect.size) < NEIGHBOURHOOD * scan.sites.spacing:
-            yield from glitch.glitches(scan, int((near * scan.left[own.family].max(axis=1)).argmax()))
-
-    def _has_signs(self, sites: Array) -> bool:
+    def has_signs(self, sites: Array) -> bool:
         """Whether the best fit leaves anything at these sites, of either sign, that is worth a fit."""
         return any(abs(left[sites]).max() > self.scan.of(name).worth_a_fit for name, left in self.scores().items())
 
@@ -360,19 +277,6 @@ class Search:
 def allowed_compliance(error: float) -> float:
     """For a compliance that the test fixes with this standard deviation."""
     return min(criteria.COMPLIANCE_LIMIT + 2 * error, max(criteria.CALIBRATION_LIMIT, error))
-
-
-def _peak(scores: Array) -> tuple[int, int]:
-    """The site and the probe of the highest."""
-    return divmod(int(scores.argmax()), scores.shape[1])
-
-
-def _as(family: str, hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:
-    return [replace(own, family=family) for own in hypotheses]
-
-
-def _with(fitted: Fit, index: int, hypothesis: Hypothesis) -> list[Hypothesis]:
-    return [*fitted.hypotheses[:index], hypothesis, *fitted.hypotheses[index + 1 :]]
 
 
 def _alike(first: Defect, second: Defect) -> bool:

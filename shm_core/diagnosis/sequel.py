@@ -8,8 +8,9 @@ import numpy as np
 from shm_core import criteria
 from shm_core.comparison import Comparison, Prediction
 from shm_core.damage import Hypothesis, Scan, gap_between
+from shm_core.diagnosis.contest import Contest
 from shm_core.diagnosis.fit import Fit, fit
-from shm_core.diagnosis.search import Contest, Search, allowed_compliance
+from shm_core.diagnosis.search import Search, allowed_compliance
 from shm_core.records import Defect
 from shm_core.twin import Response
 

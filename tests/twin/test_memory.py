@@ -47,7 +47,7 @@ def test_a_fine_twin_only_sizes_what_a_coarse_one_found(tmp_path, monkeypatch):
     path = write_inspection(tmp_path, twin := twin_of(element_size=0.5), [POCKET], np.random.default_rng(0))
     contest, contested = Search._contest, set()
     monkeypatch.setattr(
-        Search, "_contest", lambda s, i: contested.add(len(s.comparison.twin.part.nodes)) or contest(s, i)
+        Search, "_contest", lambda s, *rest: contested.add(len(s.comparison.twin.part.nodes)) or contest(s, *rest)
     )
     [finding] = shm_core.run(path, model="none").diagnosis.findings
     assert max(contested) * coupons.MUCH_FINER < len(twin.part.nodes)
