@@ -71,7 +71,9 @@ class Suspect(Hypothesis):
         if not in_the_way(comparison):
             return fitted.errors
         if isinstance(self.form, Impact):
-            return np.vstack([fitted.errors, patchy(comparison, self.shell, fitted.nest, fitted.readings)])
+            # Its splits hardly show in tension, but may reach as far as is usual for its cracked plies.
+            usual = replace(fitted.nest, outline=max(fitted.nest.members[-1].scale / CORE, 1) * fitted.nest.outline)
+            return np.vstack([fitted.errors, patchy(comparison, self.shell, usual, fitted.readings)])
         return np.vstack([fitted.errors, ragged(comparison, self.shell, fitted.nest)])
 
     def settled(

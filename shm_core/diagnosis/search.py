@@ -85,7 +85,19 @@ class Search:
         for name, kind in self._scan.kinds.items():
             for choices in list(kind.sightings(self.scan.of(name)))[:MAX_FAILURES]:
                 if self._is_clear(choices[0].defects[0]):
-                    self._add([lead] for lead in of_family(name, choices))
+                    self._add_sighting(of_family(name, choices))
+
+    def _add_sighting(self, leads: Sequence[Hypothesis]) -> None:
+        """One that leaves signs may be only a part of something larger, so the scan's own lead competes with it."""
+        before, sites = (self.best, self.gains, self.contests[:]), self._scan.sites
+        if not self._add([lead] for lead in leads):
+            return
+        if self.has_signs(sites_over(sites, leads[0].defects[0], NEIGHBOURHOOD * sites.spacing)):
+            sighted = self.best, self.gains, self.contests
+            self.best, self.gains, self.contests = before
+            self._look_further()
+            if sighted[0].score < self.best.score:
+                self.best, self.gains, self.contests = sighted
 
     @property
     def damage(self) -> list[int]:
