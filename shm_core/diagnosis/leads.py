@@ -13,14 +13,19 @@ CONTENDING = 0.55  # of the best kind's score at a place: what another kind need
 NEIGHBOURHOOD = 6  # site spacings, within which the twin's error in one defect could pass for another
 
 
-def leads_near(scan: Scan, scores: Scores, near: Array) -> Iterable[list[Hypothesis]]:
-    """Those of each kind that scores well enough at the sites `near`, the best kind first."""
-    local = {family: own * near[:, None] for family, own in scores.items()}
-    floor = CONTENDING * max(own.max() for own in local.values())
-    for family in sorted(local, key=lambda family: -local[family].max()):
-        is_contending = local[family].max() >= max(floor, scan.of(family).worth_a_fit - 1)
-        if is_contending and (leads := leads_at_peak(scan, family, local[family])):
+def leads_near(scan: Scan, scores: Scores, near: Array, widening: bool = False) -> Iterable[list[Hypothesis]]:
+    """Those of each kind that scores well enough at the sites `near`, the best kind first.
+
+    With `widening`, each also looks under the earlier ones: one kind may peak at the edge of another's defect.
+    """
+    peaks = {family: (own * near[:, None]).max() for family, own in scores.items()}
+    floor = CONTENDING * max(peaks.values())
+    for family in sorted(peaks, key=lambda family: -peaks[family]):
+        is_contending = peaks[family] >= max(floor, scan.of(family).worth_a_fit - 1)
+        if is_contending and (leads := leads_at_peak(scan, family, scores[family] * near[:, None])):
             yield leads
+            if widening:
+                near = near | sites_over(scan.sites, leads[0].defects[0], scan.sites.spacing)
 
 
 def leads_at_peak(scan: Scan, family: str, scores: Array) -> list[Hypothesis]:

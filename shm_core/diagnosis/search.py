@@ -188,7 +188,8 @@ class Search:
         is_faint = scores[family].max() < scan.spread * (np.sqrt(scan.detection) - criteria.FAINT_LEAD)
         if is_faint and self.model_map and is_denied(self.model_map, family, near):
             return True
-        for leads in islice(leads_near(scan, scores, near), 1 if is_faint else None):  # faint defects all look alike
+        by_kind = leads_near(scan, scores, near, widening=True)
+        for leads in islice(by_kind, 1 if is_faint else None):  # faint defects all look alike
             for lead in leads:
                 self._tried |= sites_over(scan.sites, lead.defects[0], scan.sites.spacing)
             contests = len(self.contests)
