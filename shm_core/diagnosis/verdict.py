@@ -35,7 +35,8 @@ def decide(search: Search, findings: Sequence[Finding], faults: Sequence[Fault],
     if findings:
         rests = {index: without(search, index) for index in search.damage}
         poor = [index for index, rest in rests.items() if fits_badly(search, rest)]
-        against = [*_stiffer(search), *_against_findings(search, rests, poor), *(left if _matters(search) else ())]
+        against = [*_stiffer(search, bool(left)), *_against_findings(search, rests, poor)]
+        against += left if _matters(search) else []
         if not against:
             unexplained = [search.best.hypotheses[index].defects[0] for index in poor]
             kept = [own for own in findings if all(gap_between(own.defect, at) > max(at.size) for at in unexplained)]
@@ -113,14 +114,16 @@ def _lost(search: Search) -> Iterator[tuple[str, Defect]]:
         yield doubts.lost_points(place.place), place
 
 
-def _stiffer(search: Search) -> Iterator[Lead]:
+def _stiffer(search: Search, left_over: bool) -> Iterator[Lead]:
     """A place that does the opposite of every kind is mimicked well by defects around it."""
     scan = search.first_scan
     longest = max(max(search.best.hypotheses[index].defects[0].size) for index in search.damage)
-    if longest > criteria.LONG * np.ptp(scan.sites.positions, axis=0).max():
-        return
     lowest = np.max([-own.min(axis=1) for own in scan.left.values()], axis=0)
-    outweighed = lowest.max() ** 2 < (1 - criteria.MOSTLY) * (scan.match.deviance - search.best.deviance)
+    gain = scan.match.deviance - search.best.deviance
+    is_simpler = left_over and lowest.max() ** 2 > criteria.MOSTLY * gain
+    if longest > criteria.LONG * np.ptp(scan.sites.positions, axis=0).max() and not is_simpler:
+        return
+    outweighed = lowest.max() ** 2 < (1 - criteria.MOSTLY) * gain
     if lowest.max() > criteria.OPPOSITE * max(own.max() for own in scan.left.values()) and not outweighed:
         place = around_peak(scan, lowest)
         if all(gap_between(place, search.best.hypotheses[index].defects[0]) > 0 for index in search.damage):
