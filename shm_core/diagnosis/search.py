@@ -71,12 +71,16 @@ class Search:
             if failures == MAX_FAILURES or not self._look_further():
                 break
             failures = failures + 1 if self.best is before else 0
-        if len(self.damage) > 1:  # each took its form with the later ones still in the way
-            for index in range(len(self.best.hypotheses)):
-                self.best = polished(self, self.best, index, crowded=True)
+        if len(self.damage) > 1:
+            self._polish_together()
         # A lone faint defect may be made of the very noise that made the scores scatter, so the first scan counts too.
         spread = max(self.first_scan.spread, self.scan.spread) if len(self.damage) == 1 else self.scan.spread
         self._prune(doubt=max(spread * self.scan.spread / self._patchiness, 1))
+
+    def _polish_together(self) -> None:
+        """Each took its form with the later ones still in the way."""
+        for index in range(len(self.best.hypotheses)):
+            self.best = polished(self, self.best, index, crowded=True)
 
     def _is_clear(self, place: Defect) -> bool:
         return all(gap_between(place, own.defects[0]) > self._scan.sites.spacing for own in self.best.hypotheses)

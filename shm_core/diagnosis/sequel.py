@@ -88,8 +88,9 @@ class Sequel(Search):
     def _highest(self) -> float:
         return max(own.max() for own in self.scores().values())
 
-    def _polished(self, fitted: Fit, index: int, crowded: bool = False) -> Fit:
-        return fitted if crowded and self._is_unchanged else super()._polished(fitted, index, crowded)
+    def _polish_together(self) -> None:
+        if not self._is_unchanged:
+            super()._polish_together()
 
     def ending(self) -> Ending | None:
         if not self.damage:
