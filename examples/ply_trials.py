@@ -1,6 +1,7 @@
-"""How often the ply is named rightly when the twin is not exact: python examples/ply_trials.py [CASES] [NOISE]
+"""How often the ply is named rightly when the twin is not exact: python examples/ply_trials.py [CASES] [NOISE] [FACES]
 
 The truth is solved on cells a quarter as wide as the twin's, and the inserts lie anywhere between the twin's lines.
+With FACES 1, only the outer face is seen, and every insert lies in the inner skin.
 """
 
 import sys
@@ -20,7 +21,7 @@ FINER = 4
 PANEL = {"shape": "curved-panel", "radius": 2000.0, "width": 350.0, "length": 300.0, "sides": "periodic"}
 
 
-def main(cases: int = 40, noise: float = 0.005) -> None:
+def main(cases: int = 40, noise: float = 0.005, faces: int = 2) -> None:
     spec, load, rng = sandwich(PANEL), Load(displacement=1.0), np.random.default_rng(0)
     twin = Twin(spec, load)
     truth = Twin(
@@ -28,11 +29,13 @@ def main(cases: int = 40, noise: float = 0.005) -> None:
     )
     assert truth.laminate
     points = truth.part.nodes[truth.part.faces].mean(axis=1)
+    if faces == 1:
+        points = truth.front.centres
     read = reading_operator(truth, points, STRESS, {})
     tally = dict.fromkeys(["found", "named first", "listed", "in the wrong skin", "more than one finding"], 0)
     confidences = []
     for _ in range(cases):
-        material, ply = str(rng.choice(["soft", "stiff"])), int(rng.integers(2, 20))
+        material, ply = str(rng.choice(["soft", "stiff"])), int(rng.integers(2, 20 if faces == 2 else 11))
         insert = truth.laminate.insert(material, ply, rng.uniform(-50, 50, 2), rng.uniform(45, 62, 2))
         values = read @ truth.respond([insert]).displacement.ravel()
         values += rng.normal(0, FINER * noise * np.median(abs(values)), len(values))
@@ -51,4 +54,4 @@ def main(cases: int = 40, noise: float = 0.005) -> None:
 
 
 if __name__ == "__main__":
-    main(*(kind(text) for kind, text in zip((int, float), sys.argv[1:])))
+    main(*(kind(text) for kind, text in zip((int, float, int), sys.argv[1:])))

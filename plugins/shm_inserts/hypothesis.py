@@ -9,19 +9,19 @@ import numpy as np
 from shm_core.comparison import Comparison, Match, split
 from shm_core.damage import Estimate, Hypothesis, KindScan, disturbed
 from shm_core.records import Array, Defect, Finding
-from shm_core.records.cylinder import unroll
 from shm_inserts import ply_contest
+from shm_inserts.faces import Faces
 from shm_inserts.fit import Fitted, Fitter
 from shm_inserts.outlines import Edges, Guess, best_rectangle, correlations, ranked, rectangle_norms
-from shm_inserts.probes import InsertProbes
+from shm_inserts.probes import SIDES, InsertProbes
 
 EDGE_ERROR = 0.15  # of a cell: the twin's own error in an edge's place
 HEAT_ERROR = 0.5  # of what its own heat adds to the readings
 OF_DISTURBANCE = (0.3, 0.42, 0.6)  # an insert's side, over the diameter of what it disturbs
-PLAINLY = 2.5  # times as much squared residual on one face as on the other
 NEIGHBOURHOOD = 6  # cells
 CLEAR = 400.0  # an insert that saves this much has plain edges
 HOPELESS, SHORTFALL = 15.0, 0.3  # a first guess must save so much, and this share of what is wanted, to be refined
+ASTRAY = 0.15  # the chance that a fit through a core ends at a wrong ply that mimics the true one; see ply_trials.py
 SLIVER = 1.5  # cells: beside another insert, one this narrow is just what an edge that is a little off looks like
 
 
@@ -68,7 +68,7 @@ class Insert(Hypothesis):
     def settled(
         self, comparison: Comparison, held: Match, others: Sequence[Hypothesis], wanted: float
     ) -> "Insert | None":
-        faces = _Faces(comparison, held)
+        faces = Faces(comparison, held)
         fitter = Fitter(comparison, held, faces.gains)
         neighbours = [own for own in others if isinstance(own, Insert)]
         start = ply_contest.first_guess(fitter, self._guesses(fitter, faces, bool(neighbours)))
@@ -92,7 +92,7 @@ class Insert(Hypothesis):
         outcome = replace(self, guess=best.guess, fitted=best, gaps=gaps, gain=gain, signal=signal)
         return replace(outcome, earlier=None, reaching=None)
 
-    def _guesses(self, fitter: Fitter, faces: "_Faces", crowded: bool) -> list[Guess]:
+    def _guesses(self, fitter: Fitter, faces: Faces, crowded: bool) -> list[Guess]:
         if not self.earlier:
             return self._of_each_group(fitter, faces)
         guesses = [self.guess, *fitter.leaps(self.guess)] if self.reaching or self.gain < CLEAR else [self.guess]
@@ -102,7 +102,7 @@ class Insert(Hypothesis):
             return [*guesses, replace(self.guess, edges=tuple(union))]
         return guesses + self._of_each_group(fitter, faces) if crowded else guesses
 
-    def _of_each_group(self, fitter: Fitter, faces: "_Faces") -> list[Guess]:
+    def _of_each_group(self, fitter: Fitter, faces: Faces) -> list[Guess]:
         """The guess, and each group of plies at its outline and at their own best."""
         probes, comparison, lead = self.probes, fitter.comparison, self.guess
         own_skin, by_scan = probes.laminate.layup.skin_of(lead.ply), self.source == "scan" or bool(self.earlier)
@@ -117,10 +117,12 @@ class Insert(Hypothesis):
         squares = self._over_disturbance(fitter)
         for index in groups:
             group, best = probes.groups[index], best_rectangle(plain[index], self.cell, probes.norms[index])
-            guesses += [
-                Guess(group.material, group.middle, edges) for edges in ([best, lead.edges] if by_scan else [best])
-            ]
-            guesses += [Guess(group.material, group.middle, edges) for edges in squares]
+            plies, outlines = [group.middle], [best, *[lead.edges] * by_scan, *squares]
+            if group.skin == faces.hidden_skin:
+                # What passes a core is the skin's bending at the insert's edges, whose sign goes with the ply's side.
+                plies = [group.plies[0], group.plies[-1]]
+                outlines = [best, lead.edges, *_squares(np.add(self.cell, 0.5), SIDES[1:3] / 2), *squares]
+            guesses += [Guess(group.material, ply, edges) for ply in plies for edges in outlines]
         return guesses
 
     def _over_disturbance(self, fitter: Fitter) -> list[Edges]:
@@ -132,14 +134,16 @@ class Insert(Hypothesis):
             extent := disturbed(comparison, fitter.match, shell, shell.origin + shell.size * np.add(self.cell, 0.5))
         ):
             return []
-        (i, j), halves = (extent[0] - shell.origin) / shell.size, extent[1] / shell.size / 2 * np.array(OF_DISTURBANCE)
-        return [(i - half, i + half, j - half, j + half) for half in halves]
+        return _squares((extent[0] - shell.origin) / shell.size, extent[1] / shell.size / 2 * np.array(OF_DISTURBANCE))
 
     def finding(self, estimate: Estimate) -> Finding:
         assert self.fitted
         laminate, layup, doubt = self.probes.laminate, self.probes.laminate.layup, estimate.spread**2
         [defect] = self.defects
         plies = ranked({ply: float(np.exp(-gap / doubt / 2)) for ply, gap in self.gaps.items()})
+        if Faces(estimate.comparison, estimate.match).hidden_skin == layup.skin_of(self.guess.ply):
+            every, near = layup.plies_of(layup.section_of(self.guess.ply)), dict(plies)
+            plies = ranked({ply: (1 - ASTRAY) * near.get(ply, 0) + ASTRAY / len(every) for ply in {*every, *near}})
         covariance = (doubt * self.fitted.covariance + EDGE_ERROR**2 * np.eye(4)) * laminate.lattice.size**2
         middles, sides = (np.kron(np.eye(2), pair) for pair in ([0.5, 0.5], [-1, 1]))
         relative = (sides / np.array(defect.size)[:, None]).sum(axis=0, keepdims=True)
@@ -160,39 +164,6 @@ class Insert(Hypothesis):
         )
 
 
-class _Faces:
-    """What a match says of each face of the panel."""
-
-    def __init__(self, comparison: Comparison, match: Match) -> None:
-        self._comparison, self._match, twin = comparison, match, comparison.twin
-        located = [twin.surface.locate(view.observation.positions).triangles for view in comparison.views]
-        backs = [triangles >= len(twin.front.triangles) for triangles in located]
-        self.both_seen = len(set(np.concatenate(backs))) == 2
-        self._images = comparison.per_reading([2 * number + back[:, None] for number, back in enumerate(backs)])
-
-    @property
-    def gains(self) -> Array:
-        """For each reading, how much stronger its face's whole signal is than the twin's."""
-        match, drawn, count = self._match, self._comparison.as_drawn, len(self._comparison.priors)
-        extra = np.where(np.isfinite(self._comparison.priors), match.amounts[:count], 0) @ drawn.modes
-        extra, plain = match.nuisance.without_free_modes(np.array([extra, drawn.readings]))
-        ratios = np.bincount(self._images, extra * plain) / (np.bincount(self._images, plain**2) + 1e-30)
-        return (1 + ratios.clip(-0.5, 1))[self._images]
-
-    def disturbed_skin(self, guess: Guess) -> list[int]:
-        """The skin whose face is plainly the more disturbed there, if one is. The scan may point at an echo."""
-        comparison, laminate = self._comparison, self._comparison.twin.laminate
-        if laminate and self.both_seen and len(laminate.layup.skins) == 2:
-            center, size = laminate.unrolled(guess.defect(laminate))
-            offsets = abs(unroll(comparison.positions, laminate.lattice.curvature) - center)
-            near = (offsets < size / 2 + 2 * laminate.lattice.size).all(axis=1)
-            squares = (self._match.left / comparison.nominal) ** 2
-            outer, inner = (squares[near & (self._images % 2 == side)].sum() for side in (0, 1))
-            if max(outer, inner) > PLAINLY * min(outer, inner) > 0:
-                return [int(inner > outer)]
-        return []
-
-
 def lead_at(scan: KindScan, site: int, probe: int) -> Insert:
     probes, match = scan.probes, scan.whole.match
     assert isinstance(probes, InsertProbes)
@@ -204,6 +175,11 @@ def lead_at(scan: KindScan, site: int, probe: int) -> Insert:
 
 def volume_of(defect: Defect) -> float:
     return float(defect.extent.prod() * (1 if defect.outline == "rectangle" else np.pi / 4))
+
+
+def _squares(middle: Array, halves: Array) -> list[Edges]:
+    i, j = middle
+    return [(i - half, i + half, j - half, j + half) for half in halves]
 
 
 def _touch(first: Guess, second: Guess) -> bool:
