@@ -131,6 +131,14 @@ class Comparison:
         readings = [view.under_load(responses[self.twins.index(view.twin)].uncracked) for view in self.views]
         return join(readings) + self._opened(responses)
 
+    def readings_with(self, defects: Sequence[Defect]) -> Array:
+        """(n,): those of `predict`, without the work of its nuisance."""
+        responses = [twin.respond(defects) for twin in self.twins]
+        return self._seen_in(self._holding(_without_cracks(defects), responses)).readings(responses)
+
+    def _holding(self, defects: Sequence[Defect], responses: Sequence[Response]) -> tuple[View, ...]:
+        return tuple(view.holding(defects, responses[self.twins.index(view.twin)].uncracked) for view in self.views)
+
     def _opened(self, responses: Sequence[Response]) -> Array:
         """(n,): what their cracks add to the readings."""
         readings = np.zeros(len(self.values))
@@ -145,10 +153,8 @@ class Comparison:
             return self.as_drawn
         starts = (near or self.as_drawn).responses
         responses = tuple(twin.respond(defects, start) for twin, start in zip(self.twins, starts))
-        earlier, held = [self.as_drawn, near or self.as_drawn], tuple(d for d in defects if not isinstance(d, Crack))
-        views = next((own.views for own in earlier if own.defects == held), None) or tuple(
-            view.holding(held, responses[self.twins.index(view.twin)].uncracked) for view in self.views
-        )
+        earlier, held = [self.as_drawn, near or self.as_drawn], _without_cracks(defects)
+        views = next((own.views for own in earlier if own.defects == held), None) or self._holding(held, responses)
         keeps = (step and self._varied > MANY_VARIATIONS) or self._is_strip
         kept = (near or self.as_drawn).variations if keeps else ()
         return replace(self._seen_in(views)._predicted(responses, earlier, kept), defects=held)
@@ -362,3 +368,7 @@ class Comparison:
             Evidence(view.sensor, view.observation.positions, view.observation.channels, seen, drawn, fitted, noise)
             for view, (seen, drawn, fitted), noise in zip(self.views, fields, (d.std(axis=(0, 1)) for d in draws))
         )
+
+
+def _without_cracks(defects: Sequence[Defect]) -> tuple[Defect, ...]:
+    return tuple(own for own in defects if not isinstance(own, Crack))

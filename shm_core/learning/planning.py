@@ -104,6 +104,8 @@ def _layout(drawn: Iterable[Measurement], noise: float | str) -> tuple[Measureme
     """The fullest of a few layouts that are in the noise's unit, as a sensor may have several; and the noise in it."""
     suitable, refusal = [], None
     for layout in drawn:
+        if "load_frequency" in layout.quality:  # drawn at random, which a plan must not rest on
+            continue
         try:
             suitable.append((layout, in_unit(layout.channels[0].unit, noise)))
         except ValueError as error:

@@ -51,8 +51,7 @@ class Bench:
 
     def signal(self, defects: Sequence[Defect]) -> Array:
         """What the defects add to the readings (n,)."""
-        comparison = self.comparison
-        return comparison.readings([twin.respond(defects) for twin in comparison.twins]) - comparison.as_drawn.readings
+        return self.comparison.readings_with(defects) - self.comparison.as_drawn.readings
 
     def modelling_errors(self, count: int) -> Array:
         """Readings (count, n) from stiffness that varies smoothly and at random."""

@@ -15,11 +15,15 @@ from shm_core.twin.spec.patch import Patch
 
 SHARES = {"coupon": 0.55, "plate": 0.25, "patch": 0.2}
 ONE_CAMERA = 0.15  # of the tests
+# Aluminium's, in SI units. A metal that conducts less looks the same at a lower frequency.
+THERMAL = {"alpha": 23e-6, "density": 2750.0, "specific_heat": 880.0, "conductivity": 150.0}
 
 
 def draw_bench(sensor: str, rng: np.random.Generator) -> Bench:
     sort = rng.choice(list(SHARES), p=list(SHARES.values()))
-    twin = Twin(*(draw_part(rng) if sort == "coupon" else _draw_plate(rng, square=sort == "patch")))
+    spec, load = draw_part(rng) if sort == "coupon" else _draw_plate(rng, square=sort == "patch")
+    assert spec.material
+    twin = Twin(spec.model_copy(update={"material": spec.material.model_copy(update=THERMAL)}), load)
     noise = registry.load("sensor", sensor).simulate(twin, rng)
     if [channel.axis for channel in noise.channels] != [0, 1, 2]:
         return Bench.of(twin, sensor, noise, rng)
