@@ -6,6 +6,7 @@ from shm_core.comparison import Comparison, Match
 from shm_core.records import Array
 from shm_core.records.cylinder import unroll
 from shm_inserts.outlines import Guess
+from shm_inserts.probes import on_back
 
 PLAINLY = 2.5  # times as much squared residual on one face as on the other
 
@@ -13,12 +14,8 @@ PLAINLY = 2.5  # times as much squared residual on one face as on the other
 class Faces:
     def __init__(self, comparison: Comparison, match: Match) -> None:
         self._comparison, self._match, twin = comparison, match, comparison.twin
-        located = [twin.surface.locate(view.observation.positions).triangles for view in comparison.views]
-        backs = [triangles >= len(twin.front.triangles) for triangles in located]
-        seen = {int(back) for back in np.unique(np.concatenate(backs))}
-        self.both_seen = len(seen) == 2
-        # The skin of a sandwich that shows only through the core.
-        self.hidden_skin = 1 - min(seen) if twin.skins == 2 and not self.both_seen else None
+        backs = [on_back(twin, view.observation.positions) for view in comparison.views]
+        self.both_seen = len(set(np.concatenate(backs))) == 2
         self._images = comparison.per_reading([2 * number + back[:, None] for number, back in enumerate(backs)])
 
     @property

@@ -118,8 +118,8 @@ class Insert(Hypothesis):
         for index in groups:
             group, best = probes.groups[index], best_rectangle(plain[index], self.cell, probes.norms[index])
             plies, outlines = [group.middle], [best, *[lead.edges] * by_scan, *squares]
-            if group.skin == faces.hidden_skin:
-                # What passes a core is the skin's bending at the insert's edges, whose sign goes with the ply's side.
+            if group.skin == probes.hidden_skin:
+                # Through a core it is mostly the edges that show, and the best rectangle may follow just one of them.
                 plies = [group.plies[0], group.plies[-1]]
                 outlines = [best, lead.edges, *_squares(np.add(self.cell, 0.5), SIDES[1:3] / 2), *squares]
             guesses += [Guess(group.material, ply, edges) for ply in plies for edges in outlines]
@@ -141,7 +141,7 @@ class Insert(Hypothesis):
         laminate, layup, doubt = self.probes.laminate, self.probes.laminate.layup, estimate.spread**2
         [defect] = self.defects
         plies = ranked({ply: float(np.exp(-gap / doubt / 2)) for ply, gap in self.gaps.items()})
-        if Faces(estimate.comparison, estimate.match).hidden_skin == layup.skin_of(self.guess.ply):
+        if self.probes.hidden_skin == layup.skin_of(self.guess.ply):
             every, near = layup.plies_of(layup.section_of(self.guess.ply)), dict(plies)
             plies = ranked({ply: (1 - ASTRAY) * near.get(ply, 0) + ASTRAY / len(every) for ply in {*every, *near}})
         covariance = (doubt * self.fitted.covariance + EDGE_ERROR**2 * np.eye(4)) * laminate.lattice.size**2

@@ -10,7 +10,6 @@ from shm_core.damage import DamageKind, KindScan, Wall
 from shm_core.records import Array, Coverage, DamageMap, Defect, Finding, Sites
 from shm_core.records.cylinder import unroll
 from shm_core.twin import Laminate, Twin
-from shm_inserts.faces import Faces
 from shm_inserts.fit import SMALLEST_SIDE
 from shm_inserts.hypothesis import Insert, lead_at, volume_of
 from shm_inserts.outlines import Guess, regions
@@ -57,9 +56,9 @@ class Inserts(DamageKind):
 
     def proposals(self, damage: DamageMap, scan: KindScan) -> Iterator[Insert]:
         """Through a core, a model takes an insert's edges for several inserts. There the scan is the better guide."""
-        probes, hidden = _probes(scan), Faces(scan.comparison, scan.whole.match).hidden_skin
+        probes = _probes(scan)
         for region in regions(probes, damage, criteria.LIKELY):
-            if probes.laminate.layup.skin_of(region.guess.ply) != hidden:
+            if probes.laminate.layup.skin_of(region.guess.ply) != probes.hidden_skin:
                 yield Insert(probes=probes, guess=region.guess, cell=region.guess.middle, source="model")
 
     def unverified(self, damage: DamageMap, scan: KindScan) -> Iterator[Finding]:

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from shm_core.damage import Probes, Wall
 from shm_core.records import Array
 from shm_core.records.cylinder import unroll
-from shm_core.twin import Laminate
+from shm_core.twin import Laminate, Twin
 from shm_core.twin.materials import plane_stress
 
 SIDES = np.array([3, 5, 9, 15])  # of the probes, in cells
@@ -32,13 +32,25 @@ class PlyGroup:
         return self.plies[len(self.plies) // 2]
 
 
-def groups_of(laminate: Laminate) -> list[PlyGroup]:
+def on_back(twin: Twin, points: Array) -> Array:
+    return twin.surface.locate(points).triangles >= len(twin.front.triangles)
+
+
+def hidden_skin(wall: Wall) -> int | None:
+    """That of a sandwich which shows only through the core, if one does."""
+    seen = np.unique(on_back(wall.twin, wall.measured))
+    return 1 - int(seen[0]) if wall.twin.skins == 2 and len(seen) == 1 else None
+
+
+def groups_of(laminate: Laminate, hidden: int | None = None) -> list[PlyGroup]:
     layup, groups = laminate.layup, dict[tuple[object, ...], list[int]]()
     for skin, section in enumerate(layup.skins):
         for ply in layup.plies_of(section):
             lamina = layup.laminae[layup.plies[ply]]
-            # With no core to hold it straight, a laminate bends one way or the other, according to the ply's side.
-            side = len(layup.skins) == 1 and sum(lamina.z) > -layup.thickness
+            # A skin bends one way or the other, according to the ply's side. With no core to hold it straight that
+            # is much of the signal, and through a core it is most of what is left.
+            bends = len(layup.skins) == 1 or skin == hidden
+            side = bends and sum(lamina.z) > layup.levels[section : section + 2].sum()
             groups.setdefault((skin, lamina.material, lamina.angle % 180, side), []).append(ply)
     materials = laminate.spec.insert_materials
     return [PlyGroup(layup.skin_of(p[0]), m, tuple(p)) for p in groups.values() for m in materials]
@@ -51,7 +63,8 @@ class InsertProbes(Probes):
         assert wall.twin.laminate
         self.wall, self.sides, self.laminate = wall, SIDES, wall.twin.laminate
         lattice, skins = self.laminate.lattice, len(self.laminate.layup.skins)
-        self.groups = groups_of(self.laminate)
+        self.hidden_skin = hidden_skin(wall)
+        self.groups = groups_of(self.laminate, self.hidden_skin)
         outer = unroll(np.split(wall.sites.positions, skins)[0], lattice.curvature)
         self.cells = lattice.cells[KDTree(lattice.centres).query(outer)[1]]  # (i, j) of each skin's sites
         self.seen = np.zeros(lattice.solid.shape, bool)

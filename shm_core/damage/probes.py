@@ -22,8 +22,9 @@ SMOOTHING = 1.4  # site spacings over which the scatter of a few draws of noise 
 class Wall:
     """The material beneath the sites under one load case, from which a kind of damage builds its probes."""
 
-    def __init__(self, twin: Twin, sites: Sites) -> None:
-        self.twin, self.sites = twin, sites
+    def __init__(self, twin: Twin, sites: Sites, measured: Array) -> None:
+        """`measured` (n, 3) are the places of all the readings."""
+        self.twin, self.sites, self.measured = twin, sites, measured
         self._tree = KDTree(sites.positions)
         self._windows: dict[float, sparse.csr_array] = {}
 

@@ -33,7 +33,7 @@ class Scan:
     def __init__(self, comparison: Comparison, kinds: Mapping[str, Any], rng: np.random.Generator) -> None:
         self.comparison, self.kinds, self.match = comparison, kinds, comparison.intact
         self.sites = comparison.twin.sites([view.observation for view in comparison.views])
-        self.walls = [Wall(twin, self.sites) for twin in comparison.twins]
+        self.walls = [Wall(twin, self.sites, comparison.positions) for twin in comparison.twins]
         self.probes = {family: [kind.probes(wall) for wall in self.walls] for family, kind in kinds.items()}
         self.sound = self.match.sound_draws(rng, MOST_DRAWS)
         self._first = self

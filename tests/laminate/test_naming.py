@@ -74,6 +74,15 @@ def test_one_face_names_its_own_skin_and_sees_less_of_the_other(twin):
     assert np.median(inner) > 1.3 * np.median(outer)
 
 
+@pytest.mark.parametrize("ply", [2, 9])
+def test_through_the_core_plies_of_one_angle_are_told_apart_but_never_for_certain(twin, ply):
+    insert, front = ("soft", ply, (20, -10), (100, 90)), len(twin.front.part.faces)
+    [finding] = diagnose(twin, [insert], noise=0.001, faces=front).findings
+    likeliest, probability = finding.plies[0]
+    assert likeliest == ply and 0.5 < probability < 0.9
+    assert twin.laminate.unrolled(finding.defect)[1] == pytest.approx([100, 90], abs=12)
+
+
 def test_a_sound_panel_is_intact_only_if_the_test_could_tell(twin):
     assert diagnose(twin).verdict == "intact"
     assert "too small for this noise" in " ".join(diagnose(twin, noise=0.2).reasons)
