@@ -21,7 +21,7 @@ OF_DISTURBANCE = (0.3, 0.42, 0.6)  # an insert's side, over the diameter of what
 NEIGHBOURHOOD = 6  # cells
 CLEAR = 400.0  # an insert that saves this much has plain edges
 HOPELESS, SHORTFALL = 15.0, 0.3  # a first guess must save so much, and this share of what is wanted, to be refined
-ASTRAY = 0.15  # the chance that a fit through a core ends at a wrong ply that mimics the true one; see ply_trials.py
+ASTRAY = 0.15  # the most that 22 trials leave for the chance that a fit through a core ends at a wrong ply's outline
 SLIVER = 1.5  # cells: beside another insert, one this narrow is just what an edge that is a little off looks like
 
 
@@ -117,12 +117,10 @@ class Insert(Hypothesis):
         squares = self._over_disturbance(fitter)
         for index in groups:
             group, best = probes.groups[index], best_rectangle(plain[index], self.cell, probes.norms[index])
-            plies, outlines = [group.middle], [best, *[lead.edges] * by_scan, *squares]
-            if group.skin == probes.hidden_skin:
-                # Through a core it is mostly the edges that show, and the best rectangle may follow just one of them.
-                plies = [group.plies[0], group.plies[-1]]
-                outlines = [best, lead.edges, *_squares(np.add(self.cell, 0.5), SIDES[1:3] / 2), *squares]
-            guesses += [Guess(group.material, ply, edges) for ply in plies for edges in outlines]
+            outlines = [best, lead.edges, *squares] if by_scan else [best, *squares]
+            if group.skin == probes.hidden_skin:  # its edges show most, and the best rectangle may follow just one
+                outlines += _squares(np.add(self.cell, 0.5), SIDES[1:3] / 2)
+            guesses += [Guess(group.material, group.middle, edges) for edges in outlines]
         return guesses
 
     def _over_disturbance(self, fitter: Fitter) -> list[Edges]:
