@@ -47,11 +47,12 @@ def groups_of(laminate: Laminate, hidden: int | None = None) -> list[PlyGroup]:
     for skin, section in enumerate(layup.skins):
         for ply in layup.plies_of(section):
             lamina = layup.laminae[layup.plies[ply]]
-            # A skin bends one way or the other, according to the ply's side. With no core to hold it straight that
-            # is much of the signal, and through a core it is most of what is left.
-            bends = len(layup.skins) == 1 or skin == hidden
-            side = bends and sum(lamina.z) > layup.levels[section : section + 2].sum()
-            groups.setdefault((skin, lamina.material, lamina.angle % 180, side), []).append(ply)
+            # A skin bends by how far the ply lies from its middle. With no core to hold it straight that is much of
+            # the signal, and through a core it is most of what is left.
+            bands = 4 if skin == hidden else 2 if len(layup.skins) == 1 else 1
+            low, high = layup.levels[section : section + 2]
+            band = int(np.ceil(bands * (np.mean(lamina.z) - low) / (high - low)))
+            groups.setdefault((skin, lamina.material, lamina.angle % 180, band), []).append(ply)
     materials = laminate.spec.insert_materials
     return [PlyGroup(layup.skin_of(p[0]), m, tuple(p)) for p in groups.values() for m in materials]
 

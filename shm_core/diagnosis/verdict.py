@@ -123,7 +123,9 @@ def _stiffer(search: Search, left_over: bool) -> Iterator[Lead]:
     is_simpler = left_over and lowest.max() ** 2 > criteria.MOSTLY * gain
     if longest > criteria.LONG * np.ptp(scan.sites.positions, axis=0).max() and not is_simpler:
         return
-    outweighed = lowest.max() ** 2 < (1 - criteria.MOSTLY) * gain
+    # A faint defect has lobes of the other sign. It stands if it leaves nothing, and explains more than a lobe does.
+    share = max(1 - criteria.MOSTLY, 0 if left_over else criteria.MOSTLY / len(search.damage))
+    outweighed = lowest.max() ** 2 < share * gain
     if lowest.max() > criteria.OPPOSITE * max(own.max() for own in scan.left.values()) and not outweighed:
         place = around_peak(scan, lowest)
         if all(gap_between(place, search.best.hypotheses[index].defects[0]) > 0 for index in search.damage):
