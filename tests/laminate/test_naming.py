@@ -74,7 +74,7 @@ def test_one_face_names_its_own_skin_and_sees_less_of_the_other(twin):
     assert np.median(inner) > 1.3 * np.median(outer)
 
 
-@pytest.mark.parametrize("ply", [2, 9])
+@pytest.mark.parametrize("ply", [2, 6, 9])
 def test_through_the_core_plies_of_one_angle_are_told_apart_but_never_for_certain(twin, ply):
     insert, front = ("soft", ply, (20, -10), (100, 90)), len(twin.front.part.faces)
     [finding] = diagnose(twin, [insert], noise=0.001, faces=front).findings
