@@ -19,6 +19,7 @@ EDGE_ERROR = 0.15  # of a cell: the twin's own error in an edge's place
 HEAT_ERROR = 0.5  # of what its own heat adds to the readings
 OF_DISTURBANCE = (0.3, 0.42, 0.6)  # an insert's side, over the diameter of what it disturbs
 NEIGHBOURHOOD = 6  # cells
+OUTSIDE = 4  # cells from an insert, at which the scan may peak: its edge looks like one of the other material beyond it
 CLEAR = 400.0  # an insert that saves this much has plain edges
 HOPELESS, SHORTFALL = 15.0, 0.3  # a first guess must save so much, and this share of what is wanted, to be refined
 ASTRAY = 0.15  # the most that 22 trials leave for the chance that a fit through a core ends at a wrong ply's outline
@@ -104,8 +105,9 @@ class Insert(Hypothesis):
 
     def _of_each_group(self, fitter: Fitter, faces: Faces) -> list[Guess]:
         """The guess, and each group of plies at its outline and at their own best."""
-        probes, comparison, lead = self.probes, fitter.comparison, self.guess
-        own_skin, by_scan = probes.laminate.layup.skin_of(lead.ply), self.source == "scan" or bool(self.earlier)
+        comparison, lead, by_scan = fitter.comparison, self.guess, self.source == "scan" or bool(self.earlier)
+        probes = self.probes.by_depth if by_scan else self.probes
+        own_skin = probes.laminate.layup.skin_of(lead.ply)
         skins = faces.disturbed_skin(lead) or ([0, 1] if by_scan else [own_skin])
         groups = [index for index, group in enumerate(probes.groups) if group.skin in skins]
         if new := [index for index in groups if index not in probes.norms]:
@@ -117,7 +119,9 @@ class Insert(Hypothesis):
         squares = self._over_disturbance(fitter)
         for index in groups:
             group, best = probes.groups[index], best_rectangle(plain[index], self.cell, probes.norms[index])
-            outlines = [best, lead.edges, *squares] if by_scan else [best, *squares]
+            outlines = [best, *squares]
+            if by_scan:
+                outlines += [lead.edges, best_rectangle(plain[index], self.cell, probes.norms[index], OUTSIDE)]
             if group.skin == probes.hidden_skin:  # its edges show most, and the best rectangle may follow just one
                 outlines += _squares(np.add(self.cell, 0.5), SIDES[1:3] / 2)
             guesses += [Guess(group.material, group.middle, edges) for edges in outlines]

@@ -52,17 +52,17 @@ class Guess:
         return slice(max(left - margin, 0), right + margin), slice(max(low - margin, 0), high + margin)
 
 
-def best_rectangle(field: Array, peak: tuple[int, int], norms: Array = AREAS) -> Edges:
-    """Of the rectangles that hold a cell, the best by its sum of `field` (i, j) over √`norms` (w, h)."""
+def best_rectangle(field: Array, peak: tuple[int, int], norms: Array = AREAS, slack: int = 0) -> Edges:
+    """Of the rectangles within `slack` cells of a cell, the best by its sum of `field` (i, j) over √`norms` (w, h)."""
     table = np.pad(field.astype(float).cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
     lines = [
-        np.arange(low, high + 1)
+        np.arange(max(low, 0), min(high, count) + 1)
         for at, count in zip(peak, field.shape)
-        for low, high in ((max(at - REACH, 0), at), (at + 1, min(at + REACH, count)))
+        for low, high in ((at - REACH, at + slack), (at + 1 - slack, at + REACH))
     ]
     left, right, low, high = np.ix_(*lines)
     sums = table[right, high] - table[left, high] - table[right, low] + table[left, low]
-    scores = sums / np.sqrt(norms[right - left, high - low])
+    scores = np.where((right > left) & (high > low), sums / np.sqrt(norms[right - left, high - low]), -np.inf)
     best = np.unravel_index(scores.argmax(), scores.shape)
     a, b, c, d = (float(own[index]) for own, index in zip(lines, best))
     return a, b, c, d

@@ -14,6 +14,7 @@ from shm_inserts.outlines import Guess
 ROUGH, NEAR = 0.25, 0.08  # the error in a signal's strength, with an outline that is a first guess or another's
 SHAPE_ERROR, ERROR_MODES = 0.02, 10  # the least error of a signal's shape, and about how many ways it can err
 RIVALS, RIVAL_GAP = 3, 25.0  # how many other plies get an outline of their own, and from how far behind
+RIVAL_SHARE = 0.03  # of the leader's gain, which widens that gap: a rival may win so much back by moving its edges
 ODDS_AGAINST_ROUND = 6.0
 CLOSE = 0.88  # of the leader's gain: what the other form must reach at once, to be fitted too
 OTHER_FORM: dict[str, Literal["rectangle", "circle"]] = {"rectangle": "circle", "circle": "rectangle"}
@@ -87,6 +88,7 @@ def _fits(fitter: Fitter, shape: Guess, rivals: Sequence[tuple[str, int]]) -> li
     """Try every rival with one outline, and fit the closest with their own."""
     guesses = [replace(shape, material=material, ply=ply) for material, ply in rivals]
     deviances = fitter.deviances(guesses, NEAR)
-    closest = [guesses[n] for n in deviances.argsort()[: 1 + RIVALS] if deviances[n] < deviances.min() + RIVAL_GAP]
+    furthest = deviances.min() + RIVAL_GAP + RIVAL_SHARE * abs(deviances.min())
+    closest = [guesses[n] for n in deviances.argsort()[: 1 + RIVALS] if deviances[n] < furthest]
     odds = ODDS_AGAINST_ROUND * (shape.outline == "circle")
     return [replace(own, evidence=own.evidence + odds) for own in map(fitter.refine, dict.fromkeys([*closest, shape]))]

@@ -4,7 +4,9 @@ Loading the twin with the weighted residual gives a strain whose product with th
 is that insert's correlation with the residual. One element through the skin is exact enough to find it, not to name it.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -42,14 +44,15 @@ def hidden_skin(wall: Wall) -> int | None:
     return 1 - int(seen[0]) if wall.twin.skins == 2 and len(seen) == 1 else None
 
 
-def groups_of(laminate: Laminate, hidden: int | None = None) -> list[PlyGroup]:
+def groups_of(laminate: Laminate, by_depth: Collection[int | None] = ()) -> list[PlyGroup]:
+    """Plies of one angle and material; in the skins `by_depth`, also of one quarter of the skin."""
     layup, groups = laminate.layup, dict[tuple[object, ...], list[int]]()
     for skin, section in enumerate(layup.skins):
         for ply in layup.plies_of(section):
             lamina = layup.laminae[layup.plies[ply]]
             # A skin bends by how far the ply lies from its middle. With no core to hold it straight that is much of
             # the signal, and through a core it is most of what is left.
-            bands = 4 if skin == hidden else 2 if len(layup.skins) == 1 else 1
+            bands = 4 if skin in by_depth else 2 if len(layup.skins) == 1 else 1
             low, high = layup.levels[section : section + 2]
             band = int(np.ceil(bands * (np.mean(lamina.z) - low) / (high - low)))
             groups.setdefault((skin, lamina.material, lamina.angle % 180, band), []).append(ply)
@@ -60,12 +63,12 @@ def groups_of(laminate: Laminate, hidden: int | None = None) -> list[PlyGroup]:
 class InsertProbes(Probes):
     """For each site, the groups of its own skin in each size. Sums over squares are quick on the panel's lattice."""
 
-    def __init__(self, wall: Wall) -> None:
+    def __init__(self, wall: Wall, by_depth: bool = False) -> None:
         assert wall.twin.laminate
         self.wall, self.sides, self.laminate = wall, SIDES, wall.twin.laminate
         lattice, skins = self.laminate.lattice, len(self.laminate.layup.skins)
         self.hidden_skin = hidden_skin(wall)
-        self.groups = groups_of(self.laminate, self.hidden_skin)
+        self.groups = groups_of(self.laminate, range(skins) if by_depth else [self.hidden_skin])
         outer = unroll(np.split(wall.sites.positions, skins)[0], lattice.curvature)
         self.cells = lattice.cells[KDTree(lattice.centres).query(outer)[1]]  # (i, j) of each skin's sites
         self.seen = np.zeros(lattice.solid.shape, bool)
@@ -74,6 +77,11 @@ class InsertProbes(Probes):
         self.of_skin = np.array([np.resize(some, max(map(len, own))) for some in own])  # some twice, if it has fewer
         self.norms: dict[int, Array] = {}  # by group, as `outlines.rectangle_norms` gives them
         self._sections, self._forces = self._released()
+
+    @cached_property
+    def by_depth(self) -> "InsertProbes":
+        """With finer groups, which the scan does not need but an outline does."""
+        return InsertProbes(self.wall, by_depth=True)
 
     def _released(self) -> tuple[list[int], Array]:
         """Each group's skin, and the forces (groups, cells, 6) that it would release, against the skin's strains."""
