@@ -1,8 +1,11 @@
-"""Train weights like the shipped ones for DIC: one network for every kind of damage, and one that draws voids.
+"""Train weights like the shipped ones for metals: one network for every kind of damage, and one that draws voids.
 
     python examples/shipped_weights.py FOLDER [--cases 7500] [--minutes 32]
 
-Run it again to resume. The result is FOLDER/dic.safetensors.
+Run it again to resume. The result is FOLDER/dic.safetensors. The weights for infrared are a single network:
+
+    shm simulate cases --sensor ir --parts metals --cases 4900 --seed 11
+    shm train cases --model meshgraphnet --out ir.safetensors --minutes 40 --epochs 100 --patience 100
 """
 
 import argparse

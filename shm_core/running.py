@@ -134,7 +134,8 @@ class Job:
         if out is not None:
             check_writable(Path(out))
         self.planned, self.store, self.out, self.baseline, self.simulated = planned, store, out, baseline, simulated
-        self.method = replace(method, model=method.model or default_model(planned.sources[0].sensor, method.weights))
+        model = method.model or default_model(planned.sources[0].sensor, method.weights, solid=not planned.twin.layers)
+        self.method = replace(method, model=model)
         self.history: History | None = store if hasattr(store, "recall") else None
 
     def recall(self) -> Past:

@@ -1,4 +1,4 @@
-"""MeshGraphNet, with weights for DIC on metals."""
+"""MeshGraphNet, with weights for DIC and infrared on metals."""
 
 from shm_core.hookspecs import Plugin, hookimpl
 

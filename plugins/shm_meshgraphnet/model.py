@@ -70,7 +70,7 @@ class MeshGraphNet(nn.Module):
 
 class MeshGraphNetModel(NeuralModel):
     learns_plies = learns_kinds = True
-    shipped = {"dic": Path(__file__).parent / "weights" / "dic.safetensors"}
+    shipped = {sensor: Path(__file__).parent / "weights" / f"{sensor}.safetensors" for sensor in ("dic", "ir")}
 
     def network(self, node_features: int, edge_features: int, outputs: int) -> nn.Module:
         return MeshGraphNet(node_features, edge_features, outputs)

@@ -1,6 +1,7 @@
 """A model with its weights and graph builder: from a residual to a damage map."""
 
 import sys
+from itertools import chain
 from pathlib import Path
 
 from shm_core import registry
@@ -33,15 +34,22 @@ def locate(weights: Weights, residual: Residual) -> DamageMap:
     return Locator(weights)(residual)
 
 
-def default_model(sensor: str, weights: Path | str | None = None) -> str:
-    """The model of the user's weights, or else one with weights/SENSOR.safetensors beside its hooks. None is loaded."""
+def default_model(sensor: str, weights: Path | str | None = None, solid: bool = True) -> str:
+    """The model of the user's weights, or else one with weights/SENSOR.safetensors beside its hooks. None is loaded.
+
+    Of several, it is one that has learnt from solid parts, or from laminates, as this part is.
+    """
     if weights:
         return Weights.load(weights).manifest.model
     models = [offer for offer in registry.catalogue().offers if offer.kind == "model"]
-    for offer in sorted(models, key=lambda offer: offer.distribution != registry.CORE):  # installing changes no default
-        if (Path(str(sys.modules[offer.module].__file__)).parent / "weights" / f"{sensor}.safetensors").is_file():
-            return offer.plugin.name
-    return NO_MODEL
+    shipping = [offer for offer in models if _beside_hooks(offer, sensor).is_file()]
+    own = [offer for offer in shipping if offer.distribution == registry.CORE]  # installing changes no default
+    suited = (offer for offer in own if Weights.load(_beside_hooks(offer, sensor)).manifest.is_solid == solid)
+    return next((offer.plugin.name for offer in chain(suited, own, shipping)), NO_MODEL)
+
+
+def _beside_hooks(offer: registry.Offer, sensor: str) -> Path:
+    return Path(str(sys.modules[offer.module].__file__)).parent / "weights" / f"{sensor}.safetensors"
 
 
 def find_weights(

@@ -46,11 +46,11 @@ def stratified_folds(parts: StoredParts, count: int, seed: int) -> list[StoredPa
     return [parts.only(parts.indices[at] for at, fold in zip(order, dealt) if fold == own) for own in range(count)]
 
 
-def _model_and_start(sensor: str, options: Options) -> tuple[str, Weights | None]:
+def _model_and_start(sensor: str, options: Options, solid: bool) -> tuple[str, Weights | None]:
     if not options.start:
         return options.model or defaults.MODEL, None
     given = None if options.start == "shipped" else options.start
-    model = options.model or default_model(sensor, given)
+    model = options.model or default_model(sensor, given, solid)
     model = defaults.MODEL if model == NO_MODEL else model
     return model, find_weights(sensor, model, options.graph, given)[1]
 
@@ -80,9 +80,9 @@ def train(folder: Path | str, out: Path | str, options: Options, device: Device 
     """
     folder, out, leads = Path(folder), Path(out), place_in_team()[0] == 0
     recipe = read_recipe(folder)
-    name, start = _model_and_start(recipe.sensor, options)
-    model, options = registry.load("model", name), replace(options, model=name)
     parts = read_parts(folder)
+    name, start = _model_and_start(recipe.sensor, options, solid=parts[0].layout.construction == SOLID)
+    model, options = registry.load("model", name), replace(options, model=name)
     layouts = (part.layout for part in parts)
     made_of, seen, read = zip(*((own.construction, traits(own), own.channels) for own in layouts))
     constructions = sorted(set(made_of))
@@ -91,7 +91,7 @@ def train(folder: Path | str, out: Path | str, options: Options, device: Device 
     loss: Loss = options.loss or ("overlap" if solid else "focal")
     if solid and loss == "focal":
         raise InputError(folder, "holds voids, which fill several depth bins; the focal loss names one, such as a ply")
-    is_alike = start and solid == (start.manifest.constructions == [SOLID])
+    is_alike = start and solid == start.manifest.is_solid
     graph = start.manifest.graph_builder if start and is_alike else options.graph or usual_graph
     options = replace(options, loss=loss)
     if len(parts) < max(2, options.folds):

@@ -29,6 +29,10 @@ class Manifest:
     families: list[str] = field(default_factory=list)  # the kinds of damage that it names, if it tells any apart
     fewest_channels: int = 0  # that a test in training had, where some lacked the last of `channels`
 
+    @property
+    def is_solid(self) -> bool:
+        return self.constructions == [SOLID]
+
     def unfamiliar(self, layout: Layout) -> list[str]:
         """The ways in which a test lies far outside the training data."""
         return [

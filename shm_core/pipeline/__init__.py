@@ -50,7 +50,7 @@ def inspect(
     twin = trail.twin_like(twin, surveys)
     if any(own.registration == "none" for own in surveys):
         known = ()  # their places are in another visit's frame
-    model = model or default_model(surveys[0].sensor, weights)
+    model = model or default_model(surveys[0].sensor, weights, solid=not twin.layup)
     with blamed_on(inspection), blamed_on_kinds(), working("Comparing with the twin"):
         scan = scan_of(compare(twin, surveys, baseline))
     with working("Loading the model"):

@@ -171,7 +171,8 @@ def test_output_folders_never_collide(parts):
 
 
 def test_the_default_model_follows_the_weights_and_the_sensor(tmp_path):
-    assert (default_model("dic"), default_model("ir")) == ("meshgraphnet", "gat")
+    assert [default_model("dic", solid=solid) for solid in (True, False)] == ["meshgraphnet", "meshgraphnet"]
+    assert [default_model("ir", solid=solid) for solid in (True, False)] == ["meshgraphnet", "gat"]
     shipped = find_weights("dic", "meshgraphnet")[1]
     replace(shipped, manifest=replace(shipped.manifest, model="random-forest")).save(tmp_path / "own")
     assert default_model("dic", tmp_path / "own") == "random-forest"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from parts import POCKET, STRIP, twin_of
-from shm_core import inspect, read_inspection
+from shm_core import inspect, read_inspection, registry
 from shm_core.damage import gap_between
 from shm_core.diagnosis import search
 from shm_core.diagnosis.judge import judge, scan_of
@@ -16,6 +16,7 @@ from shm_core.learning.locator import Locator, find_weights
 from shm_core.records import Defect
 from shm_core.simulation import metals
 from shm_core.simulation.bench import Bench, damage_map_of
+from shm_core.twin import Twin
 from shm_corrosion.hypothesis import Dishes
 from shm_dic.synthetic import write_inspection
 
@@ -61,15 +62,49 @@ def test_the_labels_of_a_defect_give_it_back(bench, name):
     assert found.defect.extent[2] == pytest.approx(defect.extent[2], abs=0.3)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_the_shipped_weights_alone_name_each_kind(bench, name):
+def named_by_the_network(bench, sensor, name):
+    """The defect, and the one finding that the shipped weights alone make of it, in its place and of its kind."""
     defect, family = flaw(bench.comparison.twin, name)
     scan = scan_of(replace(bench, rng=np.random.default_rng(0)).trial([defect]))
-    damage = Locator(find_weights("dic", "meshgraphnet")[1])(measured_residual(scan))
+    damage = Locator(find_weights(sensor, "meshgraphnet")[1])(measured_residual(scan))
     [found] = judge(scan, damage, verified=False).findings
     assert found.family == family and gap_between(found.defect, defect) < 1.5
-    assert found.defect.extent[2] == pytest.approx(defect.extent[2], abs=0.5)
-    assert max(found.defect.size) == pytest.approx(max(defect.size), rel=0.35)
+    return defect, found.defect
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_shipped_weights_alone_name_each_kind(bench, name):
+    defect, found = named_by_the_network(bench, "dic", name)
+    assert found.extent[2] == pytest.approx(defect.extent[2], abs=0.5)
+    assert max(found.size) == pytest.approx(max(defect.size), rel=0.35)
+
+
+def film_of(twin, rng):
+    """A typical thermal map with a phase."""
+    drawn = (registry.load("sensor", "ir").simulate(twin, rng) for _ in range(20))
+    return Bench.of(twin, "ir", next(own for own in drawn if len(own.channels) == 2), rng)
+
+
+@pytest.fixture(scope="module")
+def thermal_bench():
+    twin = twin_of(HOLED, {"force": 9000.0}, element_size=1.5)
+    spec = twin.spec.model_copy(update={"material": twin.material.model_copy(update=metals.THERMAL)})
+    return film_of(Twin(spec, twin.load), np.random.default_rng(3))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_shipped_infrared_weights_alone_name_each_kind(thermal_bench, name):
+    defect, found = named_by_the_network(thermal_bench, "ir", name)
+    assert max(found.size) == pytest.approx(max(defect.size), rel=0.35)
+
+
+def test_a_simulated_case_has_the_heat_go_round_its_void(thermal_bench):
+    comparison = thermal_bench.comparison
+    pocket = flaw(comparison.twin, "pocket")[0]
+    predicted = comparison.predict([pocket]).readings - comparison.as_drawn.readings
+    through_it = comparison.readings([comparison.twin.respond([pocket])]) - comparison.as_drawn.readings
+    assert thermal_bench.signal([pocket]) == pytest.approx(predicted, abs=1e-3 * abs(predicted).max())
+    assert abs(through_it - predicted).max() > 0.05 * abs(predicted).max()
 
 
 def test_an_unverified_crack_on_a_patch_has_tips_near_the_handbook_s_k(tmp_path):
