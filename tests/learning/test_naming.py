@@ -92,10 +92,21 @@ def thermal_bench():
     return film_of(Twin(spec, twin.load), np.random.default_rng(3))
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_the_shipped_infrared_weights_alone_name_each_kind(thermal_bench, name):
+@pytest.mark.parametrize("name", NAMES[:-1])
+def test_the_shipped_infrared_weights_alone_name_voids_and_cracks(thermal_bench, name):
     defect, found = named_by_the_network(thermal_bench, "ir", name)
     assert max(found.size) == pytest.approx(max(defect.size), rel=0.35)
+
+
+def test_they_name_wall_loss_in_a_long_film_and_leave_it_to_the_twin_in_a_short_one(thermal_bench):
+    twin = thermal_bench.comparison.twin
+    quiet = film_of(twin, np.random.default_rng(5))
+    assert (quiet.condition, thermal_bench.condition) == ("long film", "short film")
+    defect, found = named_by_the_network(quiet, "ir", "dish")
+    assert max(found.size) == pytest.approx(max(defect.size), rel=0.35)
+    scan = scan_of(replace(thermal_bench, rng=np.random.default_rng(0)).trial([defect]))
+    damage = Locator(find_weights("ir", "meshgraphnet")[1])(measured_residual(scan))
+    assert [own.family for own in judge(scan, damage).findings] == ["wall loss"]
 
 
 def test_a_simulated_case_has_the_heat_go_round_its_void(thermal_bench):
