@@ -81,6 +81,11 @@ class Flaw(Hypothesis):
     def defects(self) -> tuple[Crack, ...]:
         return (self.crack,)
 
+    def stretched(self, factor: float) -> "Flaw":
+        """Starting afresh, at that many times its length."""
+        values = self.values + np.log(factor) * (np.arange(len(self.values)) == 2)
+        return replace(self, values=values, start=values)
+
     def _each(self, shift: float, turn: float, stretch: float, bend: float, depth: float) -> Array:
         rest = [bend, bend] if self._curved else [] if self.origin.is_through else [depth]
         return np.array([*[shift, turn, stretch, shift][: self._placing], *rest])

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from shm_core.damage import DamageKind, Indication, KindScan, Wall, gap_between
+from shm_core.damage import DamageKind, Hypothesis, Indication, KindScan, Wall, gap_between
 from shm_core.errors import ShmError
 from shm_core.geometry.cells import clusters
-from shm_core.records import Array, Coverage, Crack, Defect, Finding, Outlook, Sites
-from shm_core.twin import CrackedResponse, Twin
+from shm_core.records import Array, Coverage, Crack, DamageMap, Defect, Finding, Outlook, Sites
+from shm_core.twin import CrackedResponse, Twin, Unstable
 from shm_cracks.draws import draw_crack
 from shm_cracks.edges import squared, to_edges
 from shm_cracks.growth import outlook
@@ -23,6 +23,7 @@ from shm_cracks.sizing import BACK
 RIDGE = 0.3  # of its highest score: where a long crack's trace in the scan ends
 ACROSS_THE_LOAD = 0.35  # a cosine. In a map of stress, a crack's shadow is a ridge along the load
 UNRESOLVED = 4.5  # of the readings' reach: a map of stress shows only the tip of a shorter crack
+SHORTER = (1.0, 0.8, 0.64, 0.5)
 SHORT_OF_EDGE = 0.3  # of its length
 SHARE_FOUND = 0.8  # of a probe's score, that a crack of the same opening gives
 ALONG_THE_LOAD = (
@@ -60,15 +61,15 @@ class _Cracks(DamageKind):
 
     def _along(self, scan: KindScan, ends: Array, depth: float = 0.6) -> Iterator[Flaw]:
         """One between two points, from the edge if it points at one nearby. `depth` is a share of the wall."""
-        twin, reach = scan.comparison.twin, max(view.observation.reach for view in scan.comparison.views)
+        twin = scan.comparison.twin
         try:
             crack = twin.crack(ends, None if self.through else depth * twin.surface.wall_under(_between(scan, ends)))
         except ShmError:
             return
         if twin.carries(crack):
-            for own in list(to_edges(twin, crack, 2 * reach + scan.sites.spacing)) or [crack]:
-                if own.length < UNRESOLVED * reach and all(view.reads_strain for view in scan.comparison.views):
-                    yield replace(Flaw.of(twin, squared(twin, own)[0]), square=True)
+            for own in list(to_edges(twin, crack, 2 * _reach(scan) + scan.sites.spacing)) or [crack]:
+                if _is_unresolved(scan, own):
+                    yield _from_its_tip(scan, own)
                 else:
                     yield from (Flaw.of(twin, one) for one in squared(twin, own))
 
@@ -110,6 +111,11 @@ class _Cracks(DamageKind):
     def proposed(self, indication: Indication, scan: KindScan) -> Flaw | None:
         crack = crack_in(indication, scan.comparison.twin, _probes(scan).ways, self.through)
         return Flaw.of(scan.comparison.twin, crack) if crack else None
+
+    def proposals(self, damage: DamageMap, scan: KindScan) -> Iterator[Hypothesis]:
+        for own in super().proposals(damage, scan):
+            assert isinstance(own, Flaw)
+            yield _from_its_tip(scan, own.crack) if _is_unresolved(scan, own.crack) else own
 
     def unfitted(self, hypothesis: Flaw, scan: KindScan) -> Finding:
         return unfitted(hypothesis.crack, scan.comparison.twin)
@@ -169,6 +175,27 @@ class BackFaceCracks(_Cracks):
 def _probes(scan: KindScan) -> CrackProbes:
     assert isinstance(scan.probes, CrackProbes)
     return scan.probes
+
+
+def _reach(scan: KindScan) -> float:
+    return max(view.observation.reach for view in scan.comparison.views)
+
+
+def _is_unresolved(scan: KindScan, crack: Crack) -> bool:
+    return crack.length < UNRESOLVED * _reach(scan) and all(view.reads_strain for view in scan.comparison.views)
+
+
+def _from_its_tip(scan: KindScan, crack: Crack) -> Flaw:
+    """Square to its edge, and at the best of a few lengths: a fit would not shorten one over the readings it spoils."""
+    comparison, held = scan.comparison, scan.whole.match
+    flaw = replace(Flaw.of(comparison.twin, squared(comparison.twin, crack)[0]), square=True)
+    choices = [flaw.stretched(share) for share in SHORTER]
+    try:
+        signals = [comparison.readings_with(own.defects) - comparison.as_drawn.readings for own in choices]
+    except Unstable:
+        return flaw
+    left = held.white - scan.whole.cleaned(np.array(signals))
+    return choices[(left**2).sum(axis=1).argmin()]
 
 
 def _around(scan: KindScan, site: int) -> Defect:
