@@ -18,6 +18,7 @@ from shm_core.records import Adjustment, Array, Crack, Defect, Evidence
 from shm_core.twin import POISSON, CrackedResponse, Response, Twin
 
 MANY_VARIATIONS = 60  # as on a patch; they are not solved again for each step of a fit
+STRAIN_SIGNAL_ERROR = 0.1  # elements give strains less well than displacements
 LOOSE_COMPLIANCE = 1.0  # a prior that leaves the compliance to the data
 
 
@@ -85,6 +86,11 @@ class Comparison:
     def nominal(self) -> Array:
         """(n,): the typical reading that the nominal strain gives over one wall thickness."""
         return self.per_reading([view.nominal for view in self.views])
+
+    @property
+    def signal_error(self) -> float:
+        """The twin's error in these readings of a defect, as a share of its signal."""
+        return max(self.twin.signal_error, STRAIN_SIGNAL_ERROR * any(view.reads_strain for view in self.views))
 
     def read(self, changes: Array, case: int = 0) -> Array:
         """Small changes of displacement (k, nodes, 3) in one case's twin, to changes in the readings (k, n)."""

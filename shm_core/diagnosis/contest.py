@@ -34,7 +34,7 @@ def contest(search: "Search", index: int, was_given: bool) -> tuple[Fit, Contest
     A start that `was_given` may have led its fit astray. If it loses or leaves signs, the scan's is tried too.
     """
     comparison, first = search.comparison, search.best
-    own, error = first.hypotheses[index], comparison.twin.signal_error
+    own, error = first.hypotheses[index], comparison.signal_error
     # Where the noise swells to hold a signal, χ² counts far more of it than the deviance does.
     signal = min(search.signal(first), 2 * max(comparison.intact.deviance - first.deviance, 0))
     doubt = 1 + error**2 * signal / ERROR_MODES

@@ -144,7 +144,7 @@ def examine(
         rule_out=asked,
         not_looked_for=tuple(name for name in NOT_MODELLED[bool(twin.layup)] if name not in scan.kinds),
         criteria=criteria.recorded(scan.detection)
-        | {"field_error": twin.field_error, "signal_error": twin.signal_error},
+        | {"field_error": twin.field_error, "signal_error": comparison.signal_error},
     )
     suspects = [defect for index in search.damage for defect in search.best.hypotheses[index].defects]
     return Examination(diagnosis, faults, suspects, search.ending())

@@ -129,7 +129,7 @@ def layup_doubts(scan: Scan) -> list[Fault]:
     slips = [slips[index] for index in costs.argsort()[:MOST_SOLVED]]
     costs = _costs(match, np.array([_solved(comparison, slip) for slip in slips]), len(slips), SOLVED)
     gain = loose.chi_square - costs.min()
-    close = costs < costs.min() + criteria.RIVAL_MARGIN + twin.signal_error**2 * max(gain, 0)
+    close = costs < costs.min() + criteria.RIVAL_MARGIN + comparison.signal_error**2 * max(gain, 0)
     named = ", or if ".join(str(slips[index]) for index in costs.argsort() if close[index])
     reason = f"The lay-up is in doubt: the part deforms much as it would if {named}"
     if gain > plainly:

@@ -35,7 +35,7 @@ class Search:
         self._tried = np.zeros(len(scan.sites.areas), bool)
         self._discounted: tuple[Fit, Scores] | None = None
         self._signal: tuple[Fit, float] | None = None
-        self._error = self.comparison.twin.signal_error
+        self._error = self.comparison.signal_error
         # A laminate's plies or paint may be patchy all over. Each fit to a patch would make the next one seem surer.
         self._patchiness = scan.spread**2 if self.comparison.twin.layup else 1.0
         sites, patches = scan.sites, [patch for view in self.comparison.views for patch in view.gaps]

@@ -85,7 +85,7 @@ def _only_with_damage(search: Search, fault: Fault) -> Fault:
 def _highest(search: Search) -> tuple[np.ndarray, float]:
     """At each site, the greatest size of any score of what is left; and the least that counts as unexplained."""
     scores = np.max([abs(own).max(axis=1) for own in search.scores().values()], axis=0)
-    signal = search.comparison.twin.signal_error**2 * search.signal(search.best)
+    signal = search.comparison.signal_error**2 * search.signal(search.best)
     limit = float(np.sqrt(search.scan.spread**2 * search.scan.detection + signal))
     if limit < scores.max() < 2 * limit:
         shrunk = [abs(own) * search.scan.second_look[family] for family, own in search.scores().items()]
