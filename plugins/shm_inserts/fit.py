@@ -102,6 +102,11 @@ class Fitter:
         own = between.diagonal()
         return own - 2 * along - (along - own) ** 2 / (own + strength_error**-2)
 
+    def strength(self, guess: Guess) -> float:
+        """The multiple of its signal that fits best."""
+        along, between = self._products(self.signals([guess]))
+        return float(along[0] / between[0, 0])
+
     def refine(self, guess: Guess) -> Fitted:
         """Move the edges. Between two lines of the lattice, the signal is nearly linear in each."""
         base, visited = self.allowed(np.round(guess.edges)), set()

@@ -22,6 +22,7 @@ NEIGHBOURHOOD = 6  # cells
 OUTSIDE = 4  # cells from an insert, at which the scan may peak: its edge looks like one of the other material beyond it
 CLEAR = 400.0  # an insert that saves this much has plain edges
 HOPELESS, SHORTFALL = 15.0, 0.3  # a first guess must save so much, and this share of what is wanted, to be refined
+LEAST_STRENGTH = 0.2  # and the readings must hold this share of its signal: less is a wave of the twin's error
 ASTRAY = 0.15  # the most that 22 trials leave for the chance that a fit through a core ends at a wrong ply's outline
 SLIVER = 1.5  # cells: beside another insert, one this narrow is just what an edge that is a little off looks like
 
@@ -76,7 +77,8 @@ class Insert(Hypothesis):
         if self.earlier and start.around(0) == self.guess.around(0) and (self.reaching or not neighbours):
             return None
         sliver = min(np.diff(start.edges)[::2]) < SLIVER and any(_touch(own.guess, start) for own in neighbours)
-        if sliver or -fitter.deviances([start], ply_contest.ROUGH)[0] < max(HOPELESS, SHORTFALL * wanted):
+        is_weak = -fitter.deviances([start], ply_contest.ROUGH)[0] < max(HOPELESS, SHORTFALL * wanted)
+        if sliver or is_weak or fitter.strength(start) < LEAST_STRENGTH:
             return None
 
         def noise_with(signal: Array) -> Match:

@@ -74,6 +74,16 @@ def test_one_face_names_its_own_skin_and_sees_less_of_the_other(twin):
     assert np.median(inner) > 1.3 * np.median(outer)
 
 
+@pytest.mark.parametrize(
+    "insert",
+    [("soft", 16, (-10, -57), (71, 87)), ("stiff", 20, (2, 67), (55, 86)), ("soft", 11, (52, -36), (89, 79))],
+    ids=["whose edge mimics a stiff one", "between the lattice's lines", "at the bottom of its skin"],
+)
+def test_one_face_is_not_misled_by_an_insert(twin, insert):
+    [finding] = diagnose(twin, [insert], faces=len(twin.front.part.faces)).findings
+    assert (finding.kind, finding.defect.ply) == (f"{insert[0]} insert", insert[1])
+
+
 @pytest.mark.parametrize("ply", [2, 6, 9])
 def test_through_the_core_plies_of_one_angle_are_told_apart_but_never_for_certain(twin, ply):
     insert, front = ("soft", ply, (20, -10), (100, 90)), len(twin.front.part.faces)
