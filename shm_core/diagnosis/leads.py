@@ -21,8 +21,8 @@ def leads_near(scan: Scan, scores: Scores, near: Array, widening: bool = False) 
     peaks = {family: (own * near[:, None]).max() for family, own in scores.items()}
     floor = CONTENDING * max(peaks.values())
     for family in sorted(peaks, key=lambda family: -peaks[family]):
-        is_contending = peaks[family] >= max(floor, scan.of(family).worth_a_fit - 1)
-        if is_contending and (leads := leads_at_peak(scan, family, scores[family] * near[:, None])):
+        own = scores[family] * near[:, None]
+        if own.max() >= max(floor, scan.of(family).worth_a_fit - 1) and (leads := leads_at_peak(scan, family, own)):
             yield leads
             if widening:
                 near = near | sites_over(scan.sites, leads[0].defects[0], scan.sites.spacing)

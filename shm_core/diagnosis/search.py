@@ -33,6 +33,7 @@ class Search:
         self.model_map: DamageMap | None = None  # it spares the fits of kinds that it rules out
         self._earned: tuple[Hypothesis, ...] = ()  # the last that all passed the test in full
         self._tried = np.zeros(len(scan.sites.areas), bool)
+        self._amendments: set[tuple[tuple[Defect, ...], ...]] = set()  # those that were tried
         self._discounted: tuple[Fit, Scores] | None = None
         self._signal: tuple[Fit, float] | None = None
         self._error = self.comparison.signal_error
@@ -176,7 +177,9 @@ class Search:
         scan, held = self.scan, self.best.hypotheses
         for index in self.damage:
             own = held[index]
-            if amended := of_family(own.family, own.amended(scan.of(own.family, scores[own.family]))):
+            amended = of_family(own.family, own.amended(scan.of(own.family, scores[own.family])))
+            if amended and (shapes := tuple(new.defects for new in amended)) not in self._amendments:
+                self._amendments.add(shapes)
                 self._tried |= sites_over(scan.sites, own.defects[0], 2 * scan.sites.spacing)
                 added = sum(len(new.values) for new in amended) > len(own.values)
                 allowance = -(scan.detection + self._error**2 * self.signal(self.best)) if added else 0.0
