@@ -211,7 +211,7 @@ def _finished(job: Job, work: Diagnose) -> Result | None:
         return None
     kept, method = archive.read(job.out), work.method
     path, weights = weights_for(
-        job.planned.sources[0].sensor, str(method.model), method.graph, method.weights, method.verify
+        job.planned.sources[0].sensor, str(method.model), method.graph, method.weights, method.verify, job.subject
     )
     manifest = weights.manifest if weights else None
     wanted = provenance(job.planned, {"verify": method.verify}, path, manifest) | work.origin

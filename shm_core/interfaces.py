@@ -73,7 +73,7 @@ class Model(Protocol):
 
     @property
     def shipped(self) -> Mapping[str, Path]:
-        """Weights files, by sensor."""
+        """Weights files, by sensor; further ones for a sensor by names like "dic.laminates"."""
 
     def fit(self, task: TrainingTask) -> Mapping[str, Array]:
         """Train, and return the arrays that `predictor` needs. They are stored as safetensors."""

@@ -18,10 +18,11 @@ from shm_core.errors import InputError, ShmError
 from shm_core.history import History, Past, alone, readings_of
 from shm_core.history.names import loose
 from shm_core.inspection import Inspection, read_inspection
-from shm_core.learning.locator import NO_MODEL, default_model
+from shm_core.learning.locator import NO_MODEL, Subject, default_model
 from shm_core.parallel.aside import helper
 from shm_core.pipeline.trail import Trail
 from shm_core.records import Defect, Result
+from shm_core.twin.base import construction_of
 
 DEFAULT_FILE = Path("inspection.toml")
 UNREADABLE = (
@@ -134,7 +135,8 @@ class Job:
         if out is not None:
             check_writable(Path(out))
         self.planned, self.store, self.out, self.baseline, self.simulated = planned, store, out, baseline, simulated
-        model = method.model or default_model(planned.sources[0].sensor, method.weights, solid=not planned.twin.layers)
+        self.subject = Subject(construction_of(planned.twin))
+        model = method.model or default_model(planned.sources[0].sensor, method.weights, self.subject)
         self.method = replace(method, model=model)
         self.history: History | None = store if hasattr(store, "recall") else None
 

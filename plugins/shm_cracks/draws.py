@@ -14,12 +14,13 @@ FROM_AN_EDGE = {True: 0.5, False: 0.15}  # of the cracks that go through, and of
 
 def draw_crack(twin: Twin, sites: Sites, rng: np.random.Generator, through: bool) -> list[Crack]:
     """Likelier where the tension is high, and roughly across it. There is none if it would all but part the piece."""
+    in_front = (twin.front.normals[twin.front.locate(sites.positions).triangles] * sites.normals).sum(axis=1) > 0
     # A twin keeps the frame of the first place that it is asked about, which must not depend on earlier draws.
-    _plate_at(twin, sites, len(sites.areas) // 2)
+    _plate_at(twin, sites, np.flatnonzero(in_front)[in_front.sum() // 2])
     tension, across = _tension_at(twin, sites)
-    odds = tension**2 + 1e-30
+    odds = in_front * (tension**2 + 1e-30)
     site = rng.choice(len(odds), p=odds / odds.sum())
-    wall, width = float(sites.thickness[site]), sites.areas.sum() / np.ptp(sites.positions, axis=0).max()
+    wall, width = float(sites.thickness[site]), sites.areas.sum() / twin.skins / np.ptp(sites.positions, axis=0).max()
     depth = None if through else wall * rng.uniform(0.3, 0.88)
     length = depth * log_uniform(rng, 2, 9) if depth else log_uniform(rng, 0.5 * sites.spacing, 0.5 * width)
     start, shares = sites.positions[site], [-0.5, 0.5]

@@ -121,7 +121,7 @@ class _Cracks(DamageKind):
         return unfitted(hypothesis.crack, scan.comparison.twin)
 
     def draw(self, twin: Twin, sites: Sites, rng: np.random.Generator) -> list[Crack]:
-        return [] if twin.layup else draw_crack(twin, sites, rng, self.through)
+        return draw_crack(twin, sites, rng, self.through)
 
 
 class ThroughCracks(_Cracks):

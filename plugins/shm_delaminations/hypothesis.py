@@ -127,6 +127,13 @@ class Suspect(Hypothesis):
             ),
         )
 
+    def unfitted(self, family: str) -> Finding:
+        """As it stands, with no errors."""
+        found = self._impact(0.0) if isinstance(self.form, Impact) else Finding(self.defects[0], "", np.nan, np.nan)
+        width, length = sorted(found.defect.size)
+        sizes = ("area", np.pi / 4 * width * length, "mm²"), ("length", length, "mm"), ("width", width, "mm")
+        return replace(found, kind=family, own_measures=tuple(Measure(*own) for own in sizes), details={})
+
     def _depth_error(self, odds: dict[Form, float]) -> float:
         if not isinstance(self.form, OneSplit):
             return 0.0

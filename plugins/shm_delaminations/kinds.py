@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import linalg
 
-from shm_core.damage import DamageKind, KindScan, Wall, disturbed
-from shm_core.records import Array, Coverage, Defect, Split
+from shm_core.damage import DamageKind, Indication, KindScan, Wall, disturbed
+from shm_core.records import Array, Coverage, Defect, Finding, Sites, Split
 from shm_core.twin import Twin
 from shm_core.twin.laminate import bodies
 from shm_core.twin.laminate.layup import Layup
@@ -15,8 +16,20 @@ from shm_core.twin.laminate.shell import Shell
 from shm_core.twin.laminate.splits import WIDEST
 from shm_delaminations import sensitivity
 from shm_delaminations.barriers import in_the_way
+from shm_delaminations.draws import draw_nest
 from shm_delaminations.fit import GROWTH
-from shm_delaminations.forms import CORE, LOSS, LOSS_SPREAD, LOSSES, OVALITY, Form, Impact, OneSplit
+from shm_delaminations.forms import (
+    CENTER,
+    CORE,
+    LOG_DIAMETER,
+    LOSS,
+    LOSS_SPREAD,
+    LOSSES,
+    OVALITY,
+    Form,
+    Impact,
+    OneSplit,
+)
 from shm_delaminations.hypothesis import Suspect
 from shm_delaminations.probes import NestProbes, Pattern
 from shm_delaminations.sightings import sightings
@@ -80,6 +93,25 @@ class _Kind(DamageKind):
         site = int(np.linalg.norm(scan.sites.positions - defect.place, axis=1).argmin())
         probe = int(scan.scores[site].argmax())
         return self.leads(scan, site, probe) if defect.has_depth and scan.scores[site, probe] > scan.worth_a_fit else []
+
+    def proposed(self, indication: Indication, scan: KindScan) -> Suspect:
+        """On the ellipse of the same area and moments, at the likeliest depth."""
+        box, shell = indication.box, _shell(scan.comparison.twin)
+        profile = indication.mean(indication.damage.probability)
+        depth = indication.wall * (np.average(range(len(profile)), weights=profile**2) + 0.5) / len(profile)
+        lead = self._resumed(replace(box, depth=(depth, depth)), scan.comparison.twin)
+        lead.guess[LOG_DIAMETER] += np.log(4 / np.pi) / 2
+        plan = shell.plan(scan.sites.positions) - lead.guess[CENTER]
+        moments = indication.mean(plan[:, :, None] * plan[:, None]) + scan.sites.spacing**2 / 4 * np.eye(2)
+        (across, askew), (_, along) = linalg.logm(moments).real / 2
+        lead.guess[OVALITY] = (across - along) / 2, askew
+        return replace(lead, is_plain=in_the_way(scan.comparison))
+
+    def unfitted(self, hypothesis: Suspect, scan: KindScan) -> Finding:
+        return hypothesis.unfitted(scan.family)
+
+    def draw(self, twin: Twin, sites: Sites, rng: np.random.Generator) -> list[Defect]:
+        return draw_nest(_shell(twin), sites, self.choices(_shell(twin).layup), rng)
 
     def _resumed(self, defect: Defect, twin: Twin) -> Suspect:
         shell = _shell(twin)

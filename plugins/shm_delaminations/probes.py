@@ -53,6 +53,15 @@ class NestProbes(Probes):
         size, pattern = divmod(probe, len(own))
         return Nest(self.center(site), self.diameters[size] / 2 * np.eye(2), own[pattern])
 
+    @property
+    def middles(self) -> Array:
+        layup = self.splits.shell.layup
+        heights = np.array(
+            [[np.mean(layup.planes[[own.span for own in pattern]]) for pattern in skin] for skin in self.patterns]
+        )
+        depths = abs(heights + layup.thickness * np.arange(len(heights))[:, None])
+        return np.tile(depths, SIZES).repeat(len(self.places), axis=0) / self.wall.sites.thickness[:, None]
+
     def _averaged(self, pulls: Array, member: Member) -> Array:
         """Forces (k, columns, c) to their means per area (k, places, sizes, c) under each probe."""
         shell = self.splits.shell

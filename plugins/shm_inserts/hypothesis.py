@@ -12,7 +12,7 @@ from shm_core.records import Array, Defect, Finding
 from shm_inserts import ply_contest
 from shm_inserts.faces import Faces
 from shm_inserts.fit import Fitted, Fitter
-from shm_inserts.outlines import Edges, Guess, best_rectangle, correlations, ranked, rectangle_norms
+from shm_inserts.outlines import REACH, Edges, Guess, best_rectangle, correlations, ranked, rectangle_norms
 from shm_inserts.probes import SIDES, InsertProbes
 
 EDGE_ERROR = 0.15  # of a cell: the twin's own error in an edge's place
@@ -24,6 +24,7 @@ CLEAR = 400.0  # an insert that saves this much has plain edges
 HOPELESS, SHORTFALL = 15.0, 0.3  # a first guess must save so much, and this share of what is wanted, to be refined
 LEAST_STRENGTH = 0.2  # and the readings must hold this share of its signal: less is a wave of the twin's error
 ASTRAY = 0.15  # the most that 22 trials leave for the chance that a fit through a core ends at a wrong ply's outline
+WIDE, MOST_WIDE = 100, 12  # guesses of more cells are slow to solve, so only those that correlate best are tried
 SLIVER = 1.5  # cells: beside another insert, one this narrow is just what an edge that is a little off looks like
 
 
@@ -118,7 +119,7 @@ class Insert(Hypothesis):
         plain = correlations(probes, comparison, fitter.match.left[None])[0]
         materials = [lead.material] if lead.material else probes.laminate.spec.insert_materials
         guesses = [replace(lead, material=material) for material in materials if own_skin in skins]
-        squares = self._over_disturbance(fitter)
+        squares, promise = self._over_disturbance(fitter), dict[Guess, float]()
         for index in groups:
             group, best = probes.groups[index], best_rectangle(plain[index], self.cell, probes.norms[index])
             outlines = [best, *squares]
@@ -126,8 +127,12 @@ class Insert(Hypothesis):
                 outlines += [lead.edges, best_rectangle(plain[index], self.cell, probes.norms[index], OUTSIDE)]
             if group.skin == probes.hidden_skin:  # its edges show most, and the best rectangle may follow just one
                 outlines += _squares(np.add(self.cell, 0.5), SIDES[1:3] / 2)
-            guesses += [Guess(group.material, group.middle, edges) for edges in outlines]
-        return guesses
+            for guess in (Guess(group.material, group.middle, edges) for edges in outlines):
+                within = plain[index][guess.around(0)]
+                sides = np.minimum(within.shape, 2 * REACH)
+                promise[guess] = within.sum() / np.sqrt(probes.norms[index][*sides]) if within.size > WIDE else np.inf
+        hopeful = sorted((own for own in promise if np.isfinite(promise[own])), key=promise.__getitem__)[-MOST_WIDE:]
+        return guesses + [own for own in promise if own in hopeful or np.isinf(promise[own])]
 
     def _over_disturbance(self, fitter: Fitter) -> list[Edges]:
         """The probes know nothing of an insert's own heat, so where that conducts they may point at one side of it."""
@@ -140,11 +145,15 @@ class Insert(Hypothesis):
             return []
         return _squares((extent[0] - shell.origin) / shell.size, extent[1] / shell.size / 2 * np.array(OF_DISTURBANCE))
 
+    def plies(self, doubt: float = 1.0) -> tuple[tuple[int, float], ...]:
+        """The likely ones, with their probabilities. `doubt` divides the gaps."""
+        return ranked({ply: float(np.exp(-gap / doubt / 2)) for ply, gap in self.gaps.items()})
+
     def finding(self, estimate: Estimate) -> Finding:
         assert self.fitted
         laminate, layup, doubt = self.probes.laminate, self.probes.laminate.layup, estimate.spread**2
         [defect] = self.defects
-        plies = ranked({ply: float(np.exp(-gap / doubt / 2)) for ply, gap in self.gaps.items()})
+        plies = self.plies(doubt)
         if self.probes.hidden_skin == layup.skin_of(self.guess.ply):
             every, near = layup.plies_of(layup.section_of(self.guess.ply)), dict(plies)
             plies = ranked({ply: (1 - ASTRAY) * near.get(ply, 0) + ASTRAY / len(every) for ply in {*every, *near}})

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from shm_core import criteria
-from shm_core.damage import DamageKind, KindScan, Wall
+from shm_core.damage import DamageKind, Hypothesis, Indication, KindScan, Wall
 from shm_core.records import Array, Coverage, DamageMap, Defect, Finding, Sites
 from shm_core.records.cylinder import unroll
 from shm_core.twin import Laminate, Twin
 from shm_inserts.fit import SMALLEST_SIDE
 from shm_inserts.hypothesis import Insert, lead_at, volume_of
-from shm_inserts.outlines import Guess, regions
+from shm_inserts.outlines import Guess, guess_in
 from shm_inserts.probes import SIDES, InsertProbes, groups_of
+
+LEAST_CELLS = 4  # of an indication in a model's map
 
 
 class Inserts(DamageKind):
@@ -54,17 +55,23 @@ class Inserts(DamageKind):
         guess = replace(Guess.of(defect, probes.laminate), material=None)
         return Insert(probes=probes, guess=guess, cell=guess.middle)
 
-    def proposals(self, damage: DamageMap, scan: KindScan) -> Iterator[Insert]:
+    def proposed(self, indication: Indication, scan: KindScan) -> Insert | None:
+        if len(indication.members) < LEAST_CELLS:
+            return None
+        guess = guess_in(indication, _probes(scan))
+        gaps = {ply: -2 * np.log(probability) for ply, probability in indication.plies.items()}
+        return Insert(probes=_probes(scan), guess=guess, cell=guess.middle, gaps=gaps)
+
+    def proposals(self, damage: DamageMap, scan: KindScan) -> Iterator[Hypothesis]:
         """Through a core, a model takes an insert's edges for several inserts. There the scan is the better guide."""
         probes = _probes(scan)
-        for region in regions(probes, damage, criteria.LIKELY):
-            if probes.laminate.layup.skin_of(region.guess.ply) != probes.hidden_skin:
-                yield Insert(probes=probes, guess=region.guess, cell=region.guess.middle, source="model")
+        for own in super().proposals(damage, scan):
+            if probes.laminate.layup.skin_of(own.defects[0].ply or 0) != probes.hidden_skin:
+                yield own
 
-    def unverified(self, damage: DamageMap, scan: KindScan) -> Iterator[Finding]:
-        for region in regions(_probes(scan), damage, criteria.LIKELY):
-            defect = region.guess.defect(_probes(scan).laminate)
-            yield Finding(defect, "insert", volume_of(defect), region.probability, plies=region.plies)
+    def unfitted(self, hypothesis: Insert, scan: KindScan) -> Finding:
+        [defect] = hypothesis.defects
+        return Finding(defect, "insert", volume_of(defect), np.nan, plies=hypothesis.plies())
 
     def draw(self, twin: Twin, sites: Sites, rng: np.random.Generator) -> list[Defect]:
         assert twin.laminate

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from shm_core.comparison import Comparison
-from shm_core.records import Array, DamageMap, Defect
+from shm_core.damage import Indication
+from shm_core.records import Array, Defect
 from shm_core.twin import Laminate
 from shm_inserts.probes import InsertProbes
 
@@ -16,8 +17,6 @@ Edges = tuple[float, float, float, float]  # the low and high line of the lattic
 REACH = 17  # cells from a peak, within which an outline is looked for
 _SIDES = np.arange(2 * REACH + 1)
 AREAS = np.outer(_SIDES, _SIDES)
-LEAST_CELLS = 4  # of a region in a model's map
-MAX_REGIONS = 8
 
 
 @dataclass(frozen=True)
@@ -87,32 +86,12 @@ def rectangle_norms(probes: InsertProbes, comparison: Comparison, groups: Sequen
     return np.maximum(norms, 0.05 * AREAS * abs(kernels[:, i, j, None, None]) + 1e-300)
 
 
-@dataclass(frozen=True)
-class Region:
-    """What a model's map says of one connected area."""
-
-    guess: Guess
-    plies: tuple[tuple[int, float], ...]
-    probability: float
-
-
-def regions(probes: InsertProbes, damage: DamageMap, threshold: float) -> list[Region]:
-    """Where a skin's plies together exceed `threshold`; the most certain first."""
-    assert damage.sites.plies is not None
-    skins, found = len(probes.laminate.layup.skins), []
-    for probability, numbers in zip(np.split(damage.probability, skins), np.split(damage.sites.plies, skins)):
-        total = np.zeros(probes.seen.shape)
-        total[probes.seen] = probability.sum(axis=1).clip(max=1)
-        labels = ndimage.label(total > threshold)[0]
-        for inside in (labels == label for label in range(1, labels.max() + 1)):
-            if inside.sum() < LEAST_CELLS:
-                continue
-            shares = np.bincount(numbers[0], probability[inside[probes.seen]].sum(axis=0))
-            plies = ranked({ply: share for ply, share in enumerate(shares.tolist()) if share})
-            i, j = map(int, ndimage.maximum_position(ndimage.uniform_filter(total * inside, 3)))
-            edges = best_rectangle((total >= total[inside].max() / 2) * inside, (i, j))
-            found.append(Region(Guess(None, plies[0][0], edges), plies, float(np.quantile(total[inside], 0.75))))
-    return sorted(found, key=lambda region: -region.probability)[:MAX_REGIONS]
+def guess_in(indication: Indication, probes: InsertProbes) -> Guess:
+    """The rectangle that covers the surest part of it, in its likeliest ply."""
+    total = np.zeros(probes.seen.shape)
+    total[*probes.cells[indication.members % len(probes.cells)].T] = indication.damage.at_any_depth[indication.members]
+    i, j = map(int, ndimage.maximum_position(ndimage.uniform_filter(total, 3)))
+    return Guess(None, ranked(indication.plies)[0][0], best_rectangle(total >= total.max() / 2, (i, j)))
 
 
 def ranked(weights: dict[int, float]) -> tuple[tuple[int, float], ...]:

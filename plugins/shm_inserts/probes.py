@@ -83,6 +83,12 @@ class InsertProbes(Probes):
         """With finer groups, which the scan does not need but an outline does."""
         return InsertProbes(self.wall, by_depth=True)
 
+    @property
+    def middles(self) -> Array:
+        plies = self.laminate.layup.described
+        depths = np.array([plies[np.subtract(group.plies, 1), 0].mean() for group in self.groups])
+        return np.tile(depths[self.of_skin], len(SIDES)).repeat(len(self.cells), axis=0)
+
     def _released(self) -> tuple[list[int], Array]:
         """Each group's skin, and the forces (groups, cells, 6) that it would release, against the skin's strains."""
         laminate, layup = self.laminate, self.laminate.layup

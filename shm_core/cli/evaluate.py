@@ -33,9 +33,8 @@ def evaluate(
     from shm_core import registry
     from shm_core.learning import evaluation
     from shm_core.learning.dataset import read_parts, read_recipe
-    from shm_core.learning.locator import Locator, default_model, find_weights
+    from shm_core.learning.locator import Locator, Subject, default_model, find_weights
     from shm_core.learning.weights import Weights
-    from shm_core.records.learning import SOLID
     from shm_core.report.evaluation import write_evaluation
     from shm_core.report.ply_evaluation import HEADLINE, MEASURES, Example, write_ply_evaluation
 
@@ -45,8 +44,9 @@ def evaluate(
     for name in metrics:
         registry.load("metric", name)
     recipe = read_recipe(folder)
-    model = model or default_model(recipe.sensor, weights, solid=read_parts(folder)[0].layout.construction == SOLID)
-    locator = Locator(find_weights(recipe.sensor, model, None, weights)[1])
+    subject = Subject.of(read_parts(folder)[0].layout)
+    model = model or default_model(recipe.sensor, weights, subject)
+    locator = Locator(find_weights(recipe.sensor, model, None, weights, subject)[1])
     parts = evaluation.unseen_parts(folder, locator.manifest, *([Weights.load(beside).manifest] if beside else []))
     results = evaluation.outcomes(locator, parts, cases, seed, noise, recipe if verify else None)
     first = list(islice(results, 2 * PICTURED))  # the rest are not kept: a large panel's maps take megabytes

@@ -17,6 +17,7 @@ class Loss(StrEnum):
     OVERLAP = "overlap"
     WEIGHTED = "weighted"
     FOCAL = "focal"
+    PLY = "ply"
 
 
 class Device(StrEnum):
@@ -28,6 +29,7 @@ class Device(StrEnum):
 class Parts(StrEnum):
     COUPONS = "coupons"
     METALS = "metals"
+    LAMINATES = "laminates"
     PANELS = "panels"
     PUBLISHED_PANEL = "published-panel"
 
@@ -40,7 +42,7 @@ def simulate(
     ] = None,
     parts: Annotated[
         Parts,
-        Option(help="Voids in coupons, every kind of damage in metals, inserts in panels, or the published panel."),
+        Option(help="Voids in coupons; every kind in metals or laminates; inserts in panels or the published one."),
     ] = Parts.COUPONS,
     cases: Annotated[int, Option(min=1, max=1_000_000, help="How many damaged cases.")] = 1000,
     seed: Annotated[int, Option(min=0)] = 0,
@@ -66,7 +68,7 @@ def train(
     minutes: Annotated[float | None, Option(min=0.001, help="End each fold after this much processor time.")] = None,
     patience: Annotated[int, Option(min=1, help="Stop after this many epochs with no better validation.")] = 8,
     folds: Annotated[int, Option(min=1, help="Train on this many stratified folds, and keep the best.")] = 1,
-    loss: Annotated[Loss | None, Option(help="By default focal for laminates, and overlap for the rest.")] = None,
+    loss: Annotated[Loss | None, Option(help="By default overlap; for laminates ply, or focal for inserts.")] = None,
     noise: Annotated[bool, Option(help="Add fresh noise in every epoch.")] = True,
     seed: Annotated[int, Option(min=0)] = 0,
     batch: Annotated[int, Option(min=1, help="Cases in each step, over all processes.")] = 6,

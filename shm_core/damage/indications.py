@@ -21,7 +21,7 @@ class Indication:
 
     @property
     def probability(self) -> float:
-        return float(self.damage.probability[self.members].max())
+        return float(self.damage.at_any_depth[self.members].max())
 
     @property
     def wall(self) -> float:
@@ -30,7 +30,8 @@ class Indication:
     @cached_property
     def filled(self) -> Array:
         """(members, depth bins): the share of each that is damaged, if the defect is there at all."""
-        return np.clip(2 * self.damage.probability[self.members] / self.probability - 0.5, 0, 1)
+        own, whole = self.damage.probability[self.members], self.damage.at_any_depth[self.members, None]
+        return np.clip(2 * own / own.max(axis=1, keepdims=True) * whole / self.probability - 0.5, 0, 1)
 
     @cached_property
     def weights(self) -> Array:
@@ -45,7 +46,7 @@ class Indication:
     def kinds(self) -> dict[str, float]:
         """The probability of each family. Weights that name none have learnt only the leading one."""
         named = {family: float(self.mean(own)) for family, own in self.damage.kinds.items()}
-        return named or {defaults.LEADING_KINDS[0]: 1.0}
+        return named or {_leading(self.damage): 1.0}
 
     @property
     def family(self) -> str:
@@ -64,6 +65,13 @@ class Indication:
         length, height = self.mean(self.damage.sizes).tolist()
         return length, height
 
+    @property
+    def plies(self) -> dict[int, float]:
+        """In a laminate, the probability of each ply of its skin."""
+        assert self.damage.sites.plies is not None
+        shares = np.bincount(self.damage.sites.plies[self.members[0]], self.mean(self.damage.probability))
+        return {ply: float(share / shares.sum()) for ply, share in enumerate(shares) if share}
+
     @cached_property
     def box(self) -> Defect:
         """The prism with the indication's centre, spread and depth profile."""
@@ -81,12 +89,10 @@ class Indication:
 
 
 def indications(damage: DamageMap, threshold: float) -> list[Indication]:
-    """Those of a solid wall whose probability exceeds `threshold`, the most certain first."""
-    sites = damage.sites
-    flagged = np.flatnonzero((damage.probability.max(axis=1) > threshold) & (sites.plies is None))
-    found = (
-        Indication(damage, flagged[members]) for members in clusters(sites.positions[flagged], 1.5 * sites.spacing)
-    )
+    """Those whose probability exceeds `threshold`, the most certain first."""
+    sites, flagged = damage.sites, np.flatnonzero(damage.at_any_depth > threshold)
+    places = sites.positions + (sites.plies is not None) * sites.spacing * sites.normals  # keeps two skins apart
+    found = (Indication(damage, flagged[members]) for members in clusters(places[flagged], 1.5 * sites.spacing))
     return sorted(found, key=lambda own: -own.probability)[:MOST_INDICATIONS]
 
 
@@ -100,5 +106,9 @@ def ruled_out(damage: DamageMap, family: str, near: Array) -> set[str]:
 
 def is_denied(damage: DamageMap, family: str, near: Array) -> bool:
     """Whether a model that has learnt this family sees no damage at some sites (n,)."""
-    has_learnt = family in (damage.kinds or defaults.LEADING_KINDS)
-    return has_learnt and damage.probability[near].max() < criteria.POSSIBLE
+    has_learnt = family in (damage.kinds or [_leading(damage)])
+    return has_learnt and damage.at_any_depth[near].max() < criteria.POSSIBLE
+
+
+def _leading(damage: DamageMap) -> str:
+    return defaults.LEADING_KINDS[damage.sites.plies is not None]

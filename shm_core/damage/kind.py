@@ -74,7 +74,7 @@ class DamageKind:
         """What a model's map suggests. Real noise has long waves that a model has not met, and that a large defect
         fits; so unless the model is all but certain, the scan must show something there too.
         """
-        for indication in indications(damage, max(criteria.POSSIBLE, 0.4 * float(damage.probability.max()))):
+        for indication in indications(damage, max(criteria.POSSIBLE, 0.4 * float(damage.at_any_depth.max()))):
             if indication.family != scan.family:
                 continue
             score = max(own[indication.members].max() for own in scan.whole.left.values())

@@ -126,6 +126,11 @@ class Probes:
         """(sites, sides): how much of each probe lies on the part. A size is of what does."""
         return np.column_stack([self.wall.window(side).sum(axis=1) / side**2 for side in self.sides]).clip(0.4, 1)
 
+    @property
+    def middles(self) -> Array:
+        """How deep each probe (sites, probes) lies, as a share of the skin. Only a laminate's network is told."""
+        return np.array(0.5)
+
     def smoothed(self, variances: Array) -> Array:
         """Variances (sites, probes) that a few draws gave, made steadier."""
         nearby = self.wall.window(SMOOTHING)

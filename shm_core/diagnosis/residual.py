@@ -3,14 +3,15 @@
 import numpy as np
 
 from shm_core.comparison import split
-from shm_core.damage import Scan
+from shm_core.damage import KindScan, Scan
 from shm_core.records import Array, Layout, Residual
 from shm_core.records.arrays import tangent_axes
 
 LAYOUT_DRAWS = 8
 
 
-def layout_of(scan: Scan) -> Layout:
+def layout_of(scan: Scan, scored: bool = True) -> Layout:
+    """Unless `scored`, its residuals have no scan."""
     comparison, sites = scan.comparison, scan.sites
     twin, view = comparison.twin, comparison.views[0]
     at_sites = twin.surface.interpolation(twin.surface.locate(sites.positions))
@@ -31,25 +32,27 @@ def layout_of(scan: Scan) -> Layout:
         poissons_ratio=twin.material.poissons_ratio,
         construction=twin.construction,
         plies=twin.layup.described if twin.layup else None,
-        scored=tuple(family for family in _shown(scan) for _ in scan.sensitivity[family].T),
+        scored=tuple(family for family in scan.kinds if scored for _ in scan.sensitivity[family].T),
+        probes=np.hstack([_described(scan.of(family)) for family in scan.kinds]) if scored and twin.layup else None,
     )
 
 
-def _shown(scan: Scan) -> list[str]:
-    """No graph of a laminate reads any scores, and they are slow to get."""
-    return [] if scan.comparison.twin.layup else list(scan.kinds)
+def _described(scan: KindScan) -> Array:
+    sides = scan.probes.sides.repeat(scan.sensitivity.shape[1] // len(scan.probes.sides))
+    return np.dstack(np.broadcast_arrays(scan.sensitivity, sides, scan.probes.middles)).astype(np.float32)
 
 
 def residuals_of(scan: Scan, layout: Layout, differences: Array) -> list[Residual]:
     """One Residual for each row of `differences` (k, n) from the twin as drawn."""
     raw, cleaned, white = _remove_nuisance(scan, differences)
-    scores = np.dstack([np.zeros((len(white), len(scan.sites.areas), 0)), *scan.scores(white, _shown(scan)).values()])
+    by_family = scan.scores(white, list(dict.fromkeys(layout.scored)))
+    scores = np.dstack([np.zeros((len(white), len(scan.sites.areas), 0)), *by_family.values()])
     return [Residual(layout, *parts) for parts in zip(raw, cleaned, scores)]
 
 
-def measured_residual(scan: Scan) -> Residual:
+def measured_residual(scan: Scan, scored: bool = True) -> Residual:
     difference = scan.comparison.residual(scan.comparison.as_drawn)
-    return residuals_of(scan, layout_of(scan), difference[None])[0]
+    return residuals_of(scan, layout_of(scan, scored), difference[None])[0]
 
 
 def _remove_nuisance(scan: Scan, differences: Array) -> tuple[Array, Array, Array]:

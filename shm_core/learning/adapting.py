@@ -8,6 +8,8 @@ import numpy as np
 
 from shm_core import defaults
 from shm_core.interfaces import GraphBuilder
+from shm_core.learning import naming
+from shm_core.learning.pooling import COLUMNS, pooling
 from shm_core.learning.weights import Manifest
 from shm_core.records import Array, Channel, Graph, Layout, Residual
 
@@ -26,17 +28,25 @@ class Adapted:
     def prepare(self, layout: Layout) -> Callable[[Residual], Graph]:
         manifest = self.manifest
         missing, plies = (manifest.inputs or manifest.channels)[len(layout.channels) :], manifest.plies
-        scored = manifest.scored or [family for family in layout.scored if family == defaults.LEADING_KINDS[0]]
-        whole = replace(_with_channels(layout, missing) if missing else layout, scored=tuple(scored))
-        picking = (_numbered(layout.scored)[:, None] == _numbered(scored)).astype(np.float32)
+        scored, reading = _scores_for(manifest, layout)
+        whole = replace(_with_channels(layout, missing) if missing else layout, scored=scored)
         build = self.builder.prepare(whole)
-        columns = _columns(layout, np.array(plies)) if plies else None
+        columns = _columns(layout, np.array(plies), naming.outputs_for(manifest.families)) if plies else None
 
         def adapted(residual: Residual) -> Graph:
             raw, cleaned = (_extended(own, len(missing), 0.0) for own in (residual.raw, residual.cleaned))
-            return replace(build(Residual(whole, raw, cleaned, residual.scan @ picking)), columns=columns)
+            return replace(build(Residual(whole, raw, cleaned, reading(residual.scan))), columns=columns)
 
         return adapted
+
+
+def _scores_for(manifest: Manifest, layout: Layout) -> tuple[tuple[str, ...], Callable[[Array], Array]]:
+    """The family of each column that the weights read, and how those follow from a test's own."""
+    if manifest.scored and layout.sites.plies is not None:
+        return tuple(own for own in manifest.scored for _ in range(COLUMNS)), pooling(layout, manifest.scored)
+    scored = manifest.scored or [family for family in layout.scored if family == defaults.LEADING_KINDS[0]]
+    picking = (_numbered(layout.scored)[:, None] == _numbered(scored)).astype(np.float32)
+    return tuple(scored), lambda scores: scores @ picking
 
 
 def plies_in(layouts: Iterable[Layout]) -> list[list[float]]:
@@ -73,10 +83,11 @@ def _distances(first: Array, second: Array) -> Array:
     return (depth / DEPTH) ** 2 + (((angle + 90) % 180 - 90) / ANGLE) ** 2 + (stiffness / STIFFNESS) ** 2
 
 
-def _columns(layout: Layout, plies: Array) -> Array | None:
+def _columns(layout: Layout, plies: Array, further: int) -> Array | None:
     if layout.sites.plies is None:
         return None
-    return _distances(_plies_of(layout), plies).argmin(axis=1)[layout.sites.plies.astype(int) - 1]
+    bins = _distances(_plies_of(layout), plies).argmin(axis=1)[layout.sites.plies.astype(int) - 1]
+    return np.hstack([bins, np.tile(len(plies) + np.arange(further), (len(bins), 1))])
 
 
 def _plies_of(layout: Layout) -> Array:

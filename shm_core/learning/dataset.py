@@ -28,8 +28,8 @@ from shm_core.records.learning import SOLID
 from shm_core.simulation.bench import Bench, damage_map_of
 from shm_core.twin.fem.solver import Unstable
 
-FORMAT = 2
-SWOLLEN = 0.6  # of the solid parts, whose noise is estimated with a defect in the way, as an inspection's is
+FORMAT = 3
+SWOLLEN = 0.6  # of the scored parts, whose noise is estimated with a defect in the way, as an inspection's is
 _NOT_ARRAYS = ("sites", "channels", "construction", "scored")
 PIECES = ("raw", "cleaned", "scan")
 
@@ -83,11 +83,11 @@ def simulate_part(recipe: Recipe, index: int) -> PartCases:
 def part_cases(bench: Bench, index: int, defects: list[list[Defect]], signals: Array) -> PartCases:
     """`signals` (cases, n) are what each case's defects add to the readings."""
     scan, comparison = bench.scan, bench.comparison
-    if not comparison.twin.layup and bench.rng.random() < SWOLLEN:
+    if bench.is_scored and bench.rng.random() < SWOLLEN:
         values = comparison.as_drawn.readings + scan.match.left + bench.rng.choice(signals)
         # Parts may share a comparison, and what it remembers of earlier ones would change the rounding.
         scan = scan.under(Comparison(comparison.views).with_values(values).intact)
-    layout = layout_of(scan)
+    layout = layout_of(scan, bench.is_scored)
     errors = residuals_of(scan, layout, bench.modelling_errors(8))
     sound = _stack(residuals_of(scan, layout, bench.scan.sound))
     for name, error in _stack(errors).items():

@@ -1,6 +1,7 @@
 """A model with its weights and graph builder: from a residual to a damage map."""
 
 import sys
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from shm_core.learning import naming
 from shm_core.learning.adapting import Adapted
 from shm_core.learning.weights import Weights
 from shm_core.parallel.cache import shared
-from shm_core.records import DamageMap, Graph, Residual, Sites
+from shm_core.records import DamageMap, Graph, Layout, Residual, Sites
+from shm_core.records.learning import SOLID
 
 NO_MODEL = "none"  # the twin's scan searches alone
 
@@ -34,28 +36,54 @@ def locate(weights: Weights, residual: Residual) -> DamageMap:
     return Locator(weights)(residual)
 
 
-def default_model(sensor: str, weights: Path | str | None = None, solid: bool = True) -> str:
-    """The model of the user's weights, or else one with weights/SENSOR.safetensors beside its hooks. None is loaded.
+@dataclass(frozen=True)
+class Subject:
+    """What shipped weights are chosen for."""
 
-    Of several, it is one that has learnt from solid parts, or from laminates, as this part is.
-    """
+    construction: str = SOLID
+    is_scored: bool = True  # a large laminate's training cases have no scan
+
+    @classmethod
+    def of(cls, layout: Layout) -> "Subject":
+        return cls(layout.construction, bool(layout.scored))
+
+    def suits(self, path: Path) -> tuple[bool, ...]:
+        """Greatest for weights that learnt this very lay-up; then any lay-up; then others of its sort."""
+        manifest = _loaded(path).manifest
+        is_served = self.is_scored or manifest.is_solid or not manifest.scored
+        is_alike = manifest.is_solid == (self.construction == SOLID)
+        return is_served, self.construction in manifest.constructions, manifest.knows(self.construction), is_alike
+
+
+def default_model(sensor: str, weights: Path | str | None = None, subject: Subject = Subject()) -> str:
+    """The model of the user's weights, or else the one whose weights/SENSOR*.safetensors suit best. None is loaded."""
     if weights:
         return Weights.load(weights).manifest.model
     models = [offer for offer in registry.catalogue().offers if offer.kind == "model"]
-    shipping = [offer for offer in models if _beside_hooks(offer, sensor).is_file()]
-    own = [offer for offer in shipping if offer.distribution == registry.CORE]  # installing changes no default
-    suited = (offer for offer in own if Weights.load(_beside_hooks(offer, sensor)).manifest.is_solid == solid)
-    return next((offer.plugin.name for offer in chain(suited, own, shipping)), NO_MODEL)
+    shipping = [(offer, path) for offer in models for path in _beside_hooks(offer, sensor)]
+    own = [(offer, path) for offer, path in shipping if offer.distribution == registry.CORE]
+    own.sort(key=lambda pair: subject.suits(pair[1]), reverse=True)
+    return next((offer.plugin.name for offer, _ in chain(own, shipping)), NO_MODEL)  # installing changes no default
 
 
-def _beside_hooks(offer: registry.Offer, sensor: str) -> Path:
-    return Path(str(sys.modules[offer.module].__file__)).parent / "weights" / f"{sensor}.safetensors"
+def _beside_hooks(offer: registry.Offer, sensor: str) -> list[Path]:
+    folder = Path(str(sys.modules[offer.module].__file__)).parent / "weights"
+    return [path for path in sorted(folder.glob("*.safetensors")) if _sensor_of(path.stem) == sensor]
+
+
+def _sensor_of(name: str) -> str:
+    """Further weights for a sensor are named like "dic.laminates"."""
+    return name.partition(".")[0]
+
+
+def _loaded(path: Path) -> Weights:
+    return shared(f"weights {path}", path, lambda: Weights.load(path))
 
 
 def find_weights(
-    sensor: str, model: str, graph: str | None = None, path: Path | str | None = None
+    sensor: str, model: str, graph: str | None = None, path: Path | str | None = None, subject: Subject = Subject()
 ) -> tuple[Path, Weights]:
-    """The user's weights, or else the shipped ones, checked against what they are to be used with."""
+    """The user's weights, or else the shipped ones that suit best, checked against what they are to be used with."""
     plugin = registry.load("model", model)
     if graph:
         registry.load("graph-builder", graph)
@@ -64,10 +92,11 @@ def find_weights(
         f"make some with:\n  shm simulate cases --sensor {sensor}\n"
         f"  shm train cases {options} --out weights.safetensors\nand add --weights weights.safetensors"
     )
-    chosen = Path(path) if path else plugin.shipped.get(sensor)
+    shipped = [own for name, own in plugin.shipped.items() if _sensor_of(name) == sensor]
+    chosen = Path(path) if path else max(shipped, key=subject.suits, default=None)
     if chosen is None:
         raise ShmError(f"no weights ship for {sensor} with {model}; {advice}")
-    weights = shared("weights", chosen, lambda: Weights.load(chosen))
+    weights = _loaded(chosen)
     manifest = weights.manifest
     trained = (manifest.sensor, manifest.model, manifest.graph_builder)
     if trained != (sensor, model, graph or manifest.graph_builder):
@@ -77,11 +106,11 @@ def find_weights(
 
 
 def weights_for(
-    sensor: str, model: str, graph: str | None, path: Path | str | None, verify: bool
+    sensor: str, model: str, graph: str | None, path: Path | str | None, verify: bool, subject: Subject
 ) -> tuple[Path, Weights] | tuple[None, None]:
     """As `find_weights`, or nothing for a run with no model."""
     if model != NO_MODEL:
-        return find_weights(sensor, model, graph, path)
+        return find_weights(sensor, model, graph, path, subject)
     if path or graph or not verify:
         raise ShmError("with no model the twin's scan searches alone: --weights, --graph and --no-verify do not apply")
     return None, None

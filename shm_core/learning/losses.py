@@ -1,5 +1,6 @@
 """Losses of one case, from logits and the damaged share, both (outputs, bins)."""
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -9,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, pad, smooth_l1
 from shm_core.learning.naming import SIZES
 
 FOCUS = 2.0
-NAMING = 0.25  # the weight of a defect's kind and size, beside that of its map
+NAMING, DEPTH = 0.25, 0.1  # the weights of a defect's kind and size, and of its ply, beside that of its map
 
 
 def overlap(logits: Tensor, truth: Tensor, rarity: Tensor) -> Tensor:
@@ -31,6 +32,19 @@ def focal(logits: Tensor, truth: Tensor, rarity: Tensor) -> Tensor:
     return -(classes * (1 - logs.exp()) ** FOCUS * logs).mean() * (1 + rarity)
 
 
+def ply(logits: Tensor, truth: Tensor, rarity: Tensor) -> Tensor:
+    """Whether a site is damaged, by `overlap`; and if so, in which ply. A defect may be plain, and its depth not."""
+    damaged = truth.amax(dim=1, keepdim=True)
+    shares = damaged * truth / (truth.sum(dim=1, keepdim=True) + 1e-9)
+    depth = -(shares * logits.log_softmax(dim=1)).sum() / (damaged.sum() + 0.5)
+    return overlap(in_any_ply(logits), damaged, rarity) + DEPTH * depth
+
+
+def in_any_ply(logits: Tensor) -> Tensor:
+    """The logit of damage under each site, whatever the number of its plies."""
+    return logits.logsumexp(dim=1, keepdim=True) - math.log(logits.shape[1])
+
+
 def with_naming(loss: Callable[[Tensor, Tensor, Tensor], Tensor], outputs: int) -> Callable[..., Tensor]:
     """For a network whose last `outputs` name and size the damage. Those are judged only where there is some."""
 
@@ -49,4 +63,4 @@ def class_logarithms(logits: Tensor) -> Tensor:
     return pad(logits, (1, 0)).log_softmax(dim=1)
 
 
-LOSSES = {"overlap": overlap, "weighted": weighted, "focal": focal}
+LOSSES = {"overlap": overlap, "weighted": weighted, "focal": focal, "ply": ply}

@@ -22,12 +22,13 @@ def outputs_for(families: Sequence[str]) -> int:
 def labels(defects: Mapping[Defect, str], sites: Sites, families: Sequence[str]) -> Array:
     """(sites, outputs) for defects with their families. Those sum to the share of a site that is damaged."""
     found = np.zeros((len(sites.areas), outputs_for(families)))
-    for defect, family in defects.items() if families else ():
+    for defect in sorted(defects, key=lambda own: np.prod(own.size)) if families else ():  # an impact is its widest
         shares, length = damage_map_of([defect], sites).probability.max(axis=1), pdist(defect.footprint()).max()
         under = shares > 0
         found[under, 0] = length / (length + HALFWAY * sites.spacing)
         found[under, 1] = np.minimum(defect.extent[2] / sites.thickness[under], 1)
-        found[:, SIZES + families.index(family)] += shares
+        column = SIZES + families.index(defects[defect])
+        found[:, column] = np.minimum(found[:, column] + shares, 1)
     return found
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from shm_core import defaults
 from shm_core.errors import ShmError
 from shm_core.learning import adapting, naming
-from shm_core.learning.losses import LOSSES, class_logarithms, with_naming
+from shm_core.learning.losses import LOSSES, class_logarithms, in_any_ply, with_naming
 from shm_core.learning.task import TrainingTask, mirrored
 from shm_core.learning.trainer import Descent, binned, tensors_of
 from shm_core.learning.weights import Weights
@@ -41,6 +41,8 @@ class NeuralModel:
 
     def probabilities(self, logits: Tensor, loss: str) -> Tensor:
         """From the network's output for a graph's output nodes, to the probability of damage in each bin."""
+        if loss == "ply":
+            return in_any_ply(logits).sigmoid() * logits.softmax(dim=1)
         return class_logarithms(logits)[:, 1:].exp() if loss == "focal" else logits.sigmoid()
 
     def predictor(self, weights: Weights) -> Callable[[Graph], Array]:
@@ -102,8 +104,13 @@ class NeuralModel:
 
     def fit(self, task: TrainingTask) -> Mapping[str, Array]:
         graph, truth = task.training.draw(0, np.random.default_rng(0))
-        sizes = [graph.nodes.shape[1], graph.edges.shape[1], len(task.plies) or truth.shape[1]]
+        further = naming.outputs_for(task.training.families)
+        sizes = [
+            graph.nodes.shape[1],
+            graph.edges.shape[1],
+            len(task.plies) + further if task.plies else truth.shape[1],
+        ]
         torch.manual_seed(task.seed)
         network = self._carried_over(sizes, task.start, task) if task.start else self.network(*sizes)
-        loss = with_naming(self.loss(task.loss), naming.outputs_for(task.training.families))
+        loss = with_naming(self.loss(task.loss), further)
         return {**Descent(network, task, loss).run(), "sizes": np.array(sizes)}

@@ -20,7 +20,9 @@ class PlyTables:
     def add(self, method: str, truth: DamageMap, predicted: DamageMap, inserts: Sequence[Defect]) -> None:
         true, named, sites = truth.named_plies, predicted.named_plies, truth.sites
         assert sites.plies is not None
-        self._counts[method] = self._counts.get(method, 0) + confusion(true, named, int(sites.plies.max()))
+        earlier = self._counts.get(method, np.zeros((1, 1), int))
+        plies = max(int(sites.plies.max()), len(earlier) - 1)  # the parts may have different lay-ups
+        self._counts[method] = np.pad(earlier, (0, plies + 1 - len(earlier))) + confusion(true, named, plies)
         if true.any():
             self._cases[method].append(depth_scores(true, named, sites))
             self._inserts[method] += _insert_scores(true, named, sites, inserts)
@@ -33,7 +35,10 @@ class PlyTables:
             worst = {f"{name}_worst": min(case[name] for case in cases) for name in MEASURES}
             tables[HEADLINE][method] = {"macro_f1": macro_f1(self._counts[method]), **means, **worst}
             inserts = self._inserts[method]
-            for column, kind, order in ((0, "ply", sorted({ply for ply, *_ in inserts})), (1, "region", REGIONS)):
+            for column, kind, order in (
+                (0, "ply", sorted({ply for ply, *_ in inserts if ply})),
+                (1, "region", REGIONS),
+            ):
                 groups = {str(key): [one[2] for one in inserts if one[column] == key] for key in order}
                 for name, label in MEASURES.items():
                     row = {key: float(np.mean([one[name] for one in own])) for key, own in groups.items() if own}

@@ -18,7 +18,7 @@ from shm_core.records import Array, Graph
 SOUND_PER_PART = 2
 BATCH = 6
 WINDOW_BYTES, SMALLEST_WINDOW = 2**28, 8  # the parts that are in memory at once: their arrays, and their least number
-Loss = Literal["overlap", "weighted", "focal"]
+Loss = Literal["overlap", "weighted", "focal", "ply"]
 Device = Literal["auto", "cpu", "cuda"]
 
 

@@ -12,14 +12,16 @@ from shm_core import defaults, registry
 from shm_core.errors import InputError
 from shm_core.interfaces import Model
 from shm_core.io.progress import silenced
-from shm_core.learning.adapting import Adapted, plies_in
+from shm_core.learning.adapting import Adapted, depth_bins, plies_in
 from shm_core.learning.dataset import StoredParts, read_parts, read_recipe
 from shm_core.learning.evaluation import mean_f1
-from shm_core.learning.locator import NO_MODEL, Locator, default_model, find_weights
+from shm_core.learning.locator import NO_MODEL, Locator, Subject, default_model, find_weights
 from shm_core.learning.task import BATCH, Device, Examples, Loss, TrainingTask, place_in_team
 from shm_core.learning.weights import Manifest, Weights, traits
-from shm_core.records.learning import SOLID
+from shm_core.records.learning import ANY_LAYUP, SOLID, Layout
+from shm_core.simulation.bench import DEPTH_BINS
 
+MANY_LAYUPS = 30  # weights that learnt from so many stackings serve any
 HELD_OUT = 20  # with one fold, one part in this many is kept for validation
 
 
@@ -32,7 +34,7 @@ class Options:
     minutes: float | None = None
     patience: int = 8
     folds: int = 1
-    loss: Loss | None = None  # by default focal for laminates, and overlap for the rest
+    loss: Loss | None = None  # by default overlap for solids; for laminates ply, or focal if they hold only inserts
     noise: bool = True
     start: str | None = None  # weights to fine-tune: a file, or "shipped"
     batch: int = BATCH
@@ -46,31 +48,39 @@ def stratified_folds(parts: StoredParts, count: int, seed: int) -> list[StoredPa
     return [parts.only(parts.indices[at] for at, fold in zip(order, dealt) if fold == own) for own in range(count)]
 
 
-def _model_and_start(sensor: str, options: Options, solid: bool) -> tuple[str, Weights | None]:
+def _model_and_start(sensor: str, options: Options, first: Layout) -> tuple[str, Weights | None]:
     if not options.start:
         return options.model or defaults.MODEL, None
-    given = None if options.start == "shipped" else options.start
-    model = options.model or default_model(sensor, given, solid)
+    given, subject = None if options.start == "shipped" else options.start, Subject.of(first)
+    model = options.model or default_model(sensor, given, subject)
     model = defaults.MODEL if model == NO_MODEL else model
-    return model, find_weights(sensor, model, options.graph, given)[1]
+    return model, find_weights(sensor, model, options.graph, given, subject)[1]
 
 
-def _adapted(manifest: Manifest, start: Manifest | None, parts: StoredParts, model: Model) -> Manifest:
-    """With the inputs of the `start`, and with the cases' plies or kinds of damage if the model learns those."""
-    first, kinds = parts[0].layout, dict.fromkeys(start.families if start else ())
+def _adapted(
+    manifest: Manifest, start: Manifest | None, parts: StoredParts, model: Model, kinds: list[str]
+) -> Manifest:
+    """With the inputs of the `start`, and with the cases' plies and `kinds` of damage if the model learns those."""
+    first = parts[0].layout
     inputs = (start.inputs or start.channels) if start else []
     if inputs[: len(manifest.channels)] == manifest.channels != inputs:
         manifest = replace(manifest, inputs=inputs)
-    manifest = replace(manifest, scored=start.scored if start else list(first.scored))
+    scored = list(first.scored) if manifest.is_solid else sorted({own for part in parts for own in part.layout.scored})
+    manifest = replace(manifest, scored=start.scored if start else scored)
     graph = registry.load("graph-builder", manifest.graph_builder).prepare(first)(parts[0].residual(None, None))
     if graph.outputs > len(first.sites.areas):  # a node for each bin
         return manifest
-    if first.sites.plies is not None and getattr(model, "learns_plies", False):
-        return replace(manifest, plies=plies_in(part.layout for part in parts))
-    if first.sites.plies is None and getattr(model, "learns_kinds", False):
-        kinds |= {own: None for part in parts for case in range(len(part.defects)) for own in part.named(case).values()}
-        return replace(manifest, families=list(kinds) if len(kinds) > 1 else [])
-    return manifest
+    if not manifest.is_solid:
+        if not getattr(model, "learns_plies", False):
+            return manifest
+        any_plies = depth_bins(DEPTH_BINS).tolist() if ANY_LAYUP in manifest.constructions else None
+        manifest = replace(manifest, plies=any_plies or plies_in(part.layout for part in parts))
+    kinds = list(dict.fromkeys([*(start.families if start else ()), *kinds]))
+    return replace(manifest, families=kinds if len(kinds) > 1 and getattr(model, "learns_kinds", False) else [])
+
+
+def _kinds_in(parts: StoredParts) -> list[str]:
+    return list({own: 0 for part in parts for case in range(len(part.defects)) for own in part.named(case).values()})
 
 
 def train(folder: Path | str, out: Path | str, options: Options, device: Device = "auto") -> Weights:
@@ -81,16 +91,19 @@ def train(folder: Path | str, out: Path | str, options: Options, device: Device 
     folder, out, leads = Path(folder), Path(out), place_in_team()[0] == 0
     recipe = read_recipe(folder)
     parts = read_parts(folder)
-    name, start = _model_and_start(recipe.sensor, options, solid=parts[0].layout.construction == SOLID)
+    name, start = _model_and_start(recipe.sensor, options, parts[0].layout)
     model, options = registry.load("model", name), replace(options, model=name)
     layouts = (part.layout for part in parts)
     made_of, seen, read = zip(*((own.construction, traits(own), own.channels) for own in layouts))
-    constructions = sorted(set(made_of))
+    constructions, kinds = sorted(set(made_of)) if len(set(made_of)) < MANY_LAYUPS else [ANY_LAYUP], _kinds_in(parts)
     solid = constructions == [SOLID]
-    usual_graph = model.graph_builder if solid else defaults.LAMINATE_GRAPH
-    loss: Loss = options.loss or ("overlap" if solid else "focal")
-    if solid and loss == "focal":
-        raise InputError(folder, "holds voids, which fill several depth bins; the focal loss names one, such as a ply")
+    only_inserts = not solid and kinds == [defaults.LEADING_KINDS[1]]
+    usual_graph = defaults.LAMINATE_GRAPH if only_inserts else model.graph_builder
+    loss: Loss = options.loss or ("overlap" if solid else "focal" if only_inserts else "ply")
+    if solid and loss in ("focal", "ply"):
+        raise InputError(
+            folder, f"holds voids, which fill several depth bins; the {loss} loss names one, such as a ply"
+        )
     is_alike = start and solid == start.manifest.is_solid
     graph = start.manifest.graph_builder if start and is_alike else options.graph or usual_graph
     options = replace(options, loss=loss)
@@ -104,7 +117,7 @@ def train(folder: Path | str, out: Path | str, options: Options, device: Device 
     channels = [channel.name for channel in max(read, key=len)]
     manifest = Manifest(recipe.sensor, name, graph, channels, ranges, {"options": asdict(options)}, constructions)
     manifest = replace(manifest, fewest_channels=min(map(len, read)))
-    manifest = _adapted(manifest, start.manifest if start and is_alike else None, parts, model)
+    manifest = _adapted(manifest, start.manifest if start and is_alike else None, parts, model, kinds)
     builder = Adapted(registry.load("graph-builder", graph), manifest)
     run = hashlib.sha256(json.dumps([data, len(parts), asdict(options)]).encode()).hexdigest()[:12]
     checkpoints = [out.with_name(f".{out.name}.{run}.fold{fold}") for fold in range(options.folds)]

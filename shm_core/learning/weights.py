@@ -9,9 +9,9 @@ from shm_core.criteria import FAMILIAR
 from shm_core.errors import InputError
 from shm_core.learning.tensors import load_tensors, save_tensors
 from shm_core.records import Array, Layout
-from shm_core.records.learning import SOLID
+from shm_core.records.learning import ANY_LAYUP, SOLID
 
-FORMAT = 3
+FORMAT = 4
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,16 @@ class Manifest:
     constructions: list[str] = field(default_factory=lambda: [SOLID])  # what the parts were made of, such as lay-ups
     inputs: list[str] = field(default_factory=list)  # the channels that the network takes, if more than were read
     plies: list[list[float]] = field(default_factory=list)  # what each output stands for, if not a depth bin
-    scored: list[str] = field(default_factory=list)  # the family of each score that it reads; or the leading kind's
+    scored: list[str] = field(default_factory=list)  # the family of each score that it reads or, in a laminate, pools
     families: list[str] = field(default_factory=list)  # the kinds of damage that it names, if it tells any apart
     fewest_channels: int = 0  # that a test in training had, where some lacked the last of `channels`
 
     @property
     def is_solid(self) -> bool:
         return self.constructions == [SOLID]
+
+    def knows(self, construction: str) -> bool:
+        return construction in self.constructions or (construction != SOLID and ANY_LAYUP in self.constructions)
 
     def unfamiliar(self, layout: Layout) -> list[str]:
         """The ways in which a test lies far outside the training data."""

@@ -12,7 +12,7 @@ from shm_core.diagnosis.residual import measured_residual
 from shm_core.inspection import Inspection
 from shm_core.io import memory
 from shm_core.io.progress import working
-from shm_core.learning.locator import default_model, locate, weights_for
+from shm_core.learning.locator import Subject, default_model, locate, weights_for
 from shm_core.learning.weights import Weights
 from shm_core.parallel.aside import aside
 from shm_core.pipeline.fallback import with_patch
@@ -50,11 +50,12 @@ def inspect(
     twin = trail.twin_like(twin, surveys)
     if any(own.registration == "none" for own in surveys):
         known = ()  # their places are in another visit's frame
-    model = model or default_model(surveys[0].sensor, weights, solid=not twin.layup)
+    subject = Subject(twin.construction)
+    model = model or default_model(surveys[0].sensor, weights, subject)
     with blamed_on(inspection), blamed_on_kinds(), working("Comparing with the twin"):
         scan = scan_of(compare(twin, surveys, baseline))
     with working("Loading the model"):
-        weights_path, trained = aside(weights_for, surveys[0].sensor, model, graph, weights, verify)
+        weights_path, trained = aside(weights_for, surveys[0].sensor, model, graph, weights, verify, subject)
     with blamed_on(inspection), blamed_on_kinds():
         with working("Locating damage"):
             damage, remarks = _locate(scan, trained, verify)
@@ -90,12 +91,13 @@ def _locate(scan: Scan, trained: Weights | None, verify: bool) -> tuple[DamageMa
     """The model's map; or, for a test unlike those that it was trained on, nothing and why."""
     if trained is None:
         return None, []
-    residual = measured_residual(scan)
-    layout, manifest = residual.layout, trained.manifest
+    manifest = trained.manifest
+    residual = measured_residual(scan, manifest.is_solid or bool(manifest.scored))
+    layout = residual.layout
     names = [channel.name for channel in layout.channels]
     if len(names) < (manifest.fewest_channels or len(manifest.channels)):  # one camera has no w
         unseen = f"readings of {' and '.join(names)} alone"
-    elif layout.construction not in manifest.constructions:
+    elif not manifest.knows(layout.construction):
         unseen = "a solid part" if layout.construction == SOLID else f"a laminate like this one, {layout.construction}"
     elif ways := manifest.unfamiliar(layout):
         unseen = f"a test like this one ({'; '.join(ways)})"

@@ -117,6 +117,11 @@ class DamageMap:
     sizes: Array | None = None
 
     @property
+    def at_any_depth(self) -> Array:
+        """(sites,): the probability of a defect under each. A laminate's plies share it, and a solid's bins do not."""
+        return self.probability.max(axis=1) if self.sites.plies is None else self.probability.sum(axis=1).clip(max=1)
+
+    @property
     def named_plies(self) -> Array:
         """For each site of a laminate, its skin's likeliest ply where the bins sum to over 0.5, and otherwise 0."""
         plies = self.sites.plies

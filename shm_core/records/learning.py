@@ -6,7 +6,7 @@ from shm_core.records.arrays import Array
 from shm_core.records.damage import Sites
 from shm_core.records.measuring import Channel
 
-SOLID = "solid"
+SOLID, ANY_LAYUP = "solid", "any lay-up"
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Layout:
     # stiffness along the fibres times its thickness, over the skin's mean.
     plies: Array | None = None
     scored: tuple[str, ...] = ()  # the family of damage that each column of a residual's `scan` looks for
+    # (sites, probes, 3), for a laminate's columns: the score that each probe itself would give; its side in site
+    # spacings; and its depth, as a share of the skin.
+    probes: Array | None = None
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ DEPTH_BINS = 8
 UNEVEN_STIFFNESS = 0.004  # the standard deviation of smooth changes in stiffness that the twin does not know of
 RINGING = 0.008  # of the nominal strain, over one cell
 SHEET = 1.6  # cells: so thick, a sheet midway between two rows of sites takes well over half of each
+MOST_SCORED = 1500  # sites of a laminate: its many probes take 30 kB for each, in every part of a data set
 TYPICAL_POSE = Pose(np.eye(4), 0.0, (0.1, 0.1, 0.0), 1e-3)
 
 
@@ -48,6 +49,11 @@ class Bench:
     @cached_property
     def scan(self) -> Scan:
         return scan_of(self.comparison, self.rng)
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether a data set keeps the scan of its cases, from which a network tells the kinds of damage apart."""
+        return not self.comparison.twin.layup or len(self.scan.sites.areas) <= MOST_SCORED
 
     def signal(self, defects: Sequence[Defect]) -> Array:
         """What the defects add to the readings (n,)."""

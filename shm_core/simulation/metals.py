@@ -28,7 +28,7 @@ def draw_bench(sensor: str, rng: np.random.Generator) -> Bench:
     if [channel.axis for channel in noise.channels] != [0, 1, 2]:
         return Bench.of(twin, sensor, noise, rng)
     if rng.random() < ONE_CAMERA:
-        noise = _in_plane(noise)
+        noise = in_plane(noise)
     if sort == "patch":
         twin, noise = _as_patch(twin, noise, rng)
     return Bench.of(twin, sensor, noise, rng)
@@ -48,7 +48,7 @@ def _draw_plate(rng: np.random.Generator, square: bool) -> tuple[TwinSpec, Load]
     return spec, Load(force=modulus * log_uniform(rng, 4e-4, 2.2e-3) * width * thickness)
 
 
-def _in_plane(stereo: Measurement) -> Measurement:
+def in_plane(stereo: Measurement) -> Measurement:
     """As one camera sees it."""
     return replace(
         stereo,

@@ -62,8 +62,8 @@ def shipped_weights_load(trial: Trial) -> None:
     """the weights that it ships load, and are for the sensors that it says"""
     if not trial.plugin.shipped:
         raise Untried("it ships none")
-    for sensor in trial.plugin.shipped:
-        Locator(find_weights(sensor, trial.offer.plugin.name, None, None)[1])
+    for name, path in trial.plugin.shipped.items():
+        Locator(find_weights(name.partition(".")[0], trial.offer.plugin.name, None, path)[1])
 
 
 CHECKS = (learns, predicts_on_another_part, training_is_seeded, shipped_weights_load)

@@ -95,7 +95,7 @@ class Twin:
 
     @property
     def construction(self) -> str:
-        return self.layup.name if self.layup else SOLID
+        return construction_of(self.spec)
 
     @property
     def inspectable(self) -> Surface:
@@ -259,6 +259,11 @@ class Twin:
 
     def _with_volumes(self, volumes: Sequence[Defect], near: Response | None) -> Response:
         raise NotImplementedError
+
+
+def construction_of(spec: TwinSpec) -> str:
+    """What the part is made of, as weights record it."""
+    return Layup.of(spec).name if spec.layers else SOLID
 
 
 def _spelt(defect: Defect) -> str:

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from history.made_up import inspection, pocket, statuses
 from shm_core import ShmError, archive, batch, pipeline, run_many
 from shm_core.cli import app
-from shm_core.learning.locator import default_model, find_weights
+from shm_core.learning.locator import Subject, default_model, find_weights
 from shm_core.parallel.pool import Pool
 from shm_core.pipeline.provenance import provenance
 from shm_sql_store.store import SqlStore
@@ -171,8 +171,9 @@ def test_output_folders_never_collide(parts):
 
 
 def test_the_default_model_follows_the_weights_and_the_sensor(tmp_path):
-    assert [default_model("dic", solid=solid) for solid in (True, False)] == ["meshgraphnet", "meshgraphnet"]
-    assert [default_model("ir", solid=solid) for solid in (True, False)] == ["meshgraphnet", "gat"]
+    subjects = Subject(), Subject("[0/90]s")
+    assert [default_model("dic", subject=own) for own in subjects] == ["meshgraphnet", "meshgraphnet"]
+    assert [default_model("ir", subject=own) for own in subjects] == ["meshgraphnet", "gat"]
     shipped = find_weights("dic", "meshgraphnet")[1]
     replace(shipped, manifest=replace(shipped.manifest, model="random-forest")).save(tmp_path / "own")
     assert default_model("dic", tmp_path / "own") == "random-forest"

@@ -67,11 +67,8 @@ def _proposal(result: Result, whole: WholeMaps) -> list[str]:
     defects = [finding.defect for finding in result.diagnosis.findings]
     if not damage.probability.any():
         return []
-    probability = damage.probability.max(axis=1)
-    title = "Probability of damage at the likeliest depth"
-    if damage.sites.plies is not None:
-        probability, title = damage.probability.sum(axis=1), "Probability of damage in any ply"
-    proposal = whole.draw(damage.sites, probability, title, "probability", 1.0, defects)
+    title = f"Probability of damage {'at the likeliest depth' if damage.sites.plies is None else 'in any ply'}"
+    proposal = whole.draw(damage.sites, damage.at_any_depth, title, "probability", 1.0, defects)
     return [heading(f"What the model ({result.model}) proposed"), proposal]
 
 

@@ -199,7 +199,8 @@ class PatchTwin(Twin, shapes=("patch",)):
 
     def sites(self, observations: Sequence[Observation]) -> Sites:
         sites = super().sites(observations)
-        return replace(sites, thickness=np.full(len(sites.areas), self._skin))
+        plies = self.layup.binned_plies[:1].repeat(len(sites.areas), axis=0) if self.layup else None
+        return replace(sites, thickness=np.full(len(sites.areas), self._skin), plies=plies)
 
     def seat(self, defect: Defect) -> Defect:
         return seat(self.surface, defect, self._slab.form.axes[[1, 0]])
