@@ -21,6 +21,7 @@ PATIENCE = 2  # steps that may fail to lower the deviance
 FIRST_DAMPING, DAMPING_FACTOR, LEAST_RETRY_DAMPING = 1e-3, 5, 0.01
 RETREAT = 0.4  # of a step that failed, for the next
 BLIND_STEPS = 3  # that a new volume takes whatever they promise, while a strip's side forces hide its gain
+SHRUNK = 100.0  # deviance: a new estimate of the noise that costs more than this is not taken
 HOPE = 3.0  # deviance that a first step may gain beyond twice its promise; later ones are foreseen better
 
 
@@ -74,7 +75,10 @@ def matched(comparison: Comparison, hypotheses: Sequence[Hypothesis], near: Matc
         first = comparison.match(_predict(comparison, hypotheses, near.prediction), near.noise)
     except Unstable:
         return comparison.intact
-    return _refreshed(comparison, hypotheses, first)
+    fresh = _refreshed(comparison, hypotheses, first)
+    # Rid of one defect, the noise may shrink until another counts for more than both did. The fit is none the worse.
+    held = comparison.match(fresh.prediction, near.noise) if fresh.deviance > first.deviance + SHRUNK else fresh
+    return held if held.deviance < fresh.deviance - SHRUNK else fresh
 
 
 def fit(comparison: Comparison, hypotheses: Sequence[Hypothesis], near: Fit, goal: float = np.inf) -> Fit | None:

@@ -59,6 +59,11 @@ def test_two_inserts_in_different_skins(twin):
     assert {finding.defect.ply for finding in diagnose(twin, inserts).findings} == {3, 15}
 
 
+def test_two_inserts_side_by_side_are_both_named(twin):
+    inserts = [("stiff", 15, (-62.5, 0), (75, 75)), ("soft", 16, (50, 0), (50, 50))]
+    assert {finding.defect.ply for finding in diagnose(twin, inserts).findings} == {15, 16}
+
+
 def test_plies_that_the_noise_hides_from_each_other_are_both_given(twin):
     [finding] = diagnose(twin, [("soft", 15, (0, 0), (50, 50))], noise=0.065).findings
     plies = dict(finding.plies)
