@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg
 
 from shm_core.damage import DamageKind, Indication, KindScan, Wall, disturbed
 from shm_core.records import Array, Coverage, Defect, Finding, Sites, Split
@@ -103,7 +102,8 @@ class _Kind(DamageKind):
         lead.guess[LOG_DIAMETER] += np.log(4 / np.pi) / 2
         plan = shell.plan(scan.sites.positions) - lead.guess[CENTER]
         moments = indication.mean(plan[:, :, None] * plan[:, None]) + scan.sites.spacing**2 / 4 * np.eye(2)
-        (across, askew), (_, along) = linalg.logm(moments).real / 2
+        variances, axes = np.linalg.eigh(moments)
+        (across, askew), (_, along) = axes * np.log(variances) / 2 @ axes.T
         lead.guess[OVALITY] = (across - along) / 2, askew
         return replace(lead, is_plain=in_the_way(scan.comparison))
 
