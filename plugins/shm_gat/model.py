@@ -10,6 +10,7 @@ from shm_core.learning.neural import NeuralModel
 
 WIDTH, HEADS, HEAD_WIDTH, STEPS = 80, 4, 8, 4
 SHARPEST = 12.0  # bounds the attention's logits
+SHIPPED = ("ir", "ir.laminates")
 
 
 class Attention(MessagePassing):
@@ -61,7 +62,7 @@ class GraphAttention(nn.Module):
 
 class GatModel(NeuralModel):
     learns_plies = learns_kinds = True
-    shipped = {"ir": Path(__file__).parent / "weights" / "ir.safetensors"}
+    shipped = {name: Path(__file__).parent / "weights" / f"{name}.safetensors" for name in SHIPPED}
 
     def network(self, node_features: int, edge_features: int, outputs: int) -> nn.Module:
         return GraphAttention(node_features, edge_features, outputs)

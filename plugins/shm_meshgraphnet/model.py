@@ -8,6 +8,7 @@ from shm_core.learning.geometric import MessagePassing
 from shm_core.learning.neural import NeuralModel
 
 NODE_WIDTH, EDGE_WIDTH, STEPS = 96, 32, 8  # edges outnumber nodes nine to one, so they are kept narrow
+SHIPPED = ("dic", "ir", "dic.laminates")
 
 
 def _mlp(inputs: int, width: int) -> nn.Sequential:
@@ -70,7 +71,7 @@ class MeshGraphNet(nn.Module):
 
 class MeshGraphNetModel(NeuralModel):
     learns_plies = learns_kinds = True
-    shipped = {sensor: Path(__file__).parent / "weights" / f"{sensor}.safetensors" for sensor in ("dic", "ir")}
+    shipped = {name: Path(__file__).parent / "weights" / f"{name}.safetensors" for name in SHIPPED}
 
     def network(self, node_features: int, edge_features: int, outputs: int) -> nn.Module:
         return MeshGraphNet(node_features, edge_features, outputs)

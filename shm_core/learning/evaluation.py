@@ -45,6 +45,13 @@ def f1(truth: Array, probability: Array) -> float:
     return float(2 * truth.ravel()[flagged].sum() / (truth.sum() + flagged.sum() + 1e-9))
 
 
+def f1_of_maps(truth: DamageMap, found: DamageMap) -> float:
+    """A laminate's is in plan: plies that look alike share the probability, and have tables of their own."""
+    if truth.sites.plies is None:
+        return f1(truth.probability, found.probability)
+    return f1(truth.at_any_depth, found.at_any_depth)
+
+
 def mean_f1(locator: Locator, parts: Sequence[PartCases], seed: int) -> float:
     """The damaged class's F1, averaged over the damaged cases with fresh noise."""
     rng, scores = np.random.default_rng(seed), []
@@ -52,7 +59,7 @@ def mean_f1(locator: Locator, parts: Sequence[PartCases], seed: int) -> float:
         build = locator.builder.prepare(part.layout)
         for case in range(len(part.defects))[: MOST_SITES // (len(parts) * len(part.layout.sites.areas)) + 1]:
             found = locator.map_of(build(part.residual(case, rng)), part.layout.sites)
-            scores.append(f1(part.truth(case).probability, found.probability))
+            scores.append(f1_of_maps(part.truth(case), found))
     return float(np.mean(scores))
 
 
@@ -119,7 +126,7 @@ def _figures(outcome: Outcome, predicted: DamageMap, plugins: Sequence[Metric]) 
         return
     for plugin in plugins:
         yield from (("Damaged parts", *figure) for figure in plugin.score(outcome.truth, predicted).items())
-    score = f1(outcome.truth.probability, predicted.probability)
+    score = f1_of_maps(outcome.truth, predicted)
     if not laminate:
         yield from (("F1 by volume lost", name, score) for name in ("all", outcome.damage_range))
     yield "F1 by noise condition", outcome.condition, score
