@@ -96,12 +96,20 @@ def indications(damage: DamageMap, threshold: float) -> list[Indication]:
     return sorted(found, key=lambda own: -own.probability)[:MOST_INDICATIONS]
 
 
+def _at(damage: DamageMap, near: Array) -> list[Indication]:
+    return [own for own in indications(damage, criteria.LIKELY) if near[own.members].any()]
+
+
+def unlikely(damage: DamageMap, near: Array, chance: float) -> set[str]:
+    """The kinds to which the model gives less than this chance at some sites (n,), if it sees damage there."""
+    there = _at(damage, near)
+    return {family for family in damage.kinds if there and all(own.kinds[family] < chance for own in there)}
+
+
 def ruled_out(damage: DamageMap, family: str, near: Array) -> set[str]:
     """The kinds that the model is sure are not at some sites (n,), if it sees that very `family` there."""
-    there = [own for own in indications(damage, criteria.LIKELY) if near[own.members].any()]
-    if not there or any(own.family != family for own in there):
-        return set()
-    return {other for other in damage.kinds if all(own.kinds[other] < criteria.RULED_OUT for own in there)}
+    agrees = all(own.family == family for own in _at(damage, near))
+    return unlikely(damage, near, criteria.RULED_OUT) if agrees else set()
 
 
 def is_denied(damage: DamageMap, family: str, near: Array) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from shm_core import criteria
 from shm_core.comparison import Match
 from shm_core.damage import Hypothesis, Scan, gap_between
-from shm_core.damage.indications import is_denied
+from shm_core.damage.indications import is_denied, unlikely
 from shm_core.damage.scan import Scores
 from shm_core.diagnosis import glitch
 from shm_core.diagnosis.contest import Contest, contest, polished
@@ -20,6 +20,7 @@ from shm_core.records import Array, DamageMap, Defect
 MAX_HELD, MAX_SEARCHES = 12, 16
 MAX_FAILURES = 4  # leads in a row that come to nothing, after which the rest are noise or beyond any kind
 LENIENCY = 8.0  # how far below the threshold a first fit may stay, as another form may yet gain that
+OVERLAID = 2.5  # times the twin's usual error: another kind in the very same place can fit the worst of it
 SAME = 0.3  # mm, by which a defect may move or grow and still be the one that was judged
 
 
@@ -54,10 +55,12 @@ class Search:
         return self._scan.under(match)
 
     def run(self, leads: Sequence[Hypothesis]) -> None:
-        if not any(own.source == "history" for own in leads):
-            self._add_sightings()
+        doubted = [] if any(own.source == "history" for own in leads) else self._add_sightings()
         leads = [own for own in leads if self._is_clear(own.defects[0])]
-        if not self._explain_side_forces() and not (leads and self._add([leads], were_given=True)):
+        is_found = self._explain_side_forces() or (leads and self._add([leads], were_given=True))
+        for choices in doubted:
+            self._add_sighting(choices)
+        if not is_found:
             self._look_further()  # a defect that spans the area is slow to fit, so a plain one goes first
         for gap in self.gaps:
             if self._is_clear(gap):
@@ -86,16 +89,22 @@ class Search:
     def _is_clear(self, place: Defect) -> bool:
         return all(gap_between(place, own.defects[0]) > self._scan.sites.spacing for own in self.best.hypotheses)
 
-    def _add_sightings(self) -> None:
+    def _add_sightings(self) -> list[list[Hypothesis]]:
+        """But for those that the model takes for another kind. They are returned, to wait for its own leads."""
+        sites, doubted = self._scan.sites, []
         for name, kind in self._scan.kinds.items():
             for choices in list(kind.sightings(self.scan.of(name)))[:MAX_FAILURES]:
-                if self._is_clear(choices[0].defects[0]):
+                near = sites_over(sites, choices[0].defects[0], sites.spacing)
+                if self.model_map and name in unlikely(self.model_map, near, criteria.POSSIBLE):
+                    doubted.append(of_family(name, choices))
+                else:
                     self._add_sighting(of_family(name, choices))
+        return doubted
 
     def _add_sighting(self, leads: Sequence[Hypothesis]) -> None:
         """One that leaves signs may be only a part of something larger, so the scan's own lead competes with it."""
         before, sites = (self.best, self.gains, self.contests[:]), self._scan.sites
-        if not self._add([lead] for lead in leads):
+        if not self._is_clear(leads[0].defects[0]) or not self._add([lead] for lead in leads):
             return
         if self.has_signs(sites_over(sites, leads[0].defects[0], NEIGHBOURHOOD * sites.spacing)):
             sighted = self.best, self.gains, self.contests
@@ -288,10 +297,12 @@ class Search:
 
     def _error_beside(self, hypothesis: Hypothesis, others: Fit) -> float:
         """The deviance that it could gain from the twin's error in the other defects."""
-        reach = NEIGHBOURHOOD * self._scan.sites.spacing
-        defects = [own.defects[0] for own in others.hypotheses if own.family != glitch.FAMILY]
-        close = any(gap_between(hypothesis.defects[0], other) < max(reach, *other.size) for other in defects)
-        return self._error**2 * self.signal(others) if close and hypothesis.family != glitch.FAMILY else 0.0
+        reach, error = NEIGHBOURHOOD * self._scan.sites.spacing, 0.0
+        for other in others.hypotheses:
+            gap = gap_between(hypothesis.defects[0], other.defects[0])
+            if glitch.FAMILY not in (hypothesis.family, other.family) and gap < max(reach, *other.defects[0].size):
+                error = max(error, self._error * (OVERLAID if gap <= 0 and hypothesis.family != other.family else 1))
+        return error**2 * self.signal(others) if error else 0.0
 
 
 def allowed_compliance(error: float) -> float:
