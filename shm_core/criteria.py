@@ -17,6 +17,7 @@ CERTAIN = 0.9  # and from which its lead is fitted although the scan shows nothi
 MOST_SPREAD = 1.6  # scores that scatter up to this much more than the noise allows raise the threshold in step
 LEAD_MARGIN = 1.7  # standard deviations below the threshold, from which a score is worth a fit
 FAINT_LEAD = 1.0  # further below it than this, only the best kind is fitted, and none if the network denies it
+PLAIN = 4.0  # times the threshold: beside such a defect, the network may deny any lead that is below the threshold
 
 # What it is.
 RIVAL_MARGIN = 6.0  # an account that is this close to the best is given too: it is a twentieth as likely

@@ -115,7 +115,7 @@ def ruled_out(damage: DamageMap, family: str, near: Array) -> set[str]:
 def is_denied(damage: DamageMap, family: str, near: Array) -> bool:
     """Whether a model that has learnt this family sees no damage at some sites (n,)."""
     has_learnt = family in (damage.kinds or [_leading(damage)])
-    return has_learnt and damage.at_any_depth[near].max() < criteria.POSSIBLE
+    return has_learnt and damage.at_any_depth[near].max(initial=0) < criteria.POSSIBLE
 
 
 def _leading(damage: DamageMap) -> str:

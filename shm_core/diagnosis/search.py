@@ -202,7 +202,8 @@ class Search:
         near = np.linalg.norm(scan.sites.positions - scan.sites.positions[site], axis=1) < 3 * scan.sites.spacing
         self._tried |= near
         is_faint = scores[family].max() < scan.spread * (np.sqrt(scan.detection) - criteria.FAINT_LEAD)
-        if is_faint and self.model_map and is_denied(self.model_map, family, near):
+        is_marginal = scores[family].max() < scan.spread * np.sqrt(scan.detection)
+        if (is_faint or (is_marginal and self._is_plainly_damaged)) and self._is_denied(family, near):
             return True
         by_kind = leads_near(scan, scores, near, widening=True)
         for leads in islice(by_kind, 1 if is_faint else None):  # faint defects all look alike
@@ -214,6 +215,18 @@ class Search:
         if len(held) - len(self.damage) < criteria.MOST_GLITCHES:
             self._add([own] for own in glitch.glitches(scan, site))
         return True
+
+    @property
+    def _is_plainly_damaged(self) -> bool:
+        """Then no further lead can change the verdict."""
+        return bool(self.damage) and self.signal(self.best) > criteria.PLAIN * self._patchiness * self._scan.detection
+
+    def _is_denied(self, family: str, near: Array) -> bool:
+        """Whether the model sees nothing at some sites (n,), but for the defects that are held."""
+        sites = self._scan.sites
+        for index in self.damage:
+            near = near & ~sites_over(sites, self.best.hypotheses[index].defects[0], 1.5 * sites.spacing)
+        return bool(self.model_map and is_denied(self.model_map, family, near))
 
     def _explain_softness(self) -> None:
         """A defect as long as the measured area looks like a low modulus, to which the scan is blind."""
