@@ -22,7 +22,7 @@ PLAIN = 4.0  # times the threshold: beside such a defect, the network may deny a
 # What it is.
 RIVAL_MARGIN = 6.0  # an account that is this close to the best is given too: it is a twentieth as likely
 RIVAL = 0.05  # another kind, ply or interface that is at least this likely is named beside the likeliest
-RULED_OUT = 0.01  # a kind to which the network gives less is not fitted, where the one that it names leaves no sign
+RULED_OUT = 0.05  # a kind to which the network gives less is not fitted, where the one that it names leaves no sign
 ONE_FEWER = 12.0  # how much worse one defect may fit than two, and still be preferred
 WRONG_SCALE = 16.0  # the most that a strange compliance counts against a hypothesis: the files may be wrong
 SOFTEST_VOID = 0.8  # of compliance: a void that costs more takes so much of the section that the scan sees it

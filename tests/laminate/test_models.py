@@ -5,7 +5,7 @@ import pytest
 import tomli_w
 
 from parts import POCKET, twin_of
-from shm_core import ShmError, pipeline, read_inspection
+from shm_core import ShmError, pipeline, read_inspection, registry
 from shm_core.learning import planning, training
 from shm_core.learning.dataset import Recipe, simulate
 from shm_core.simulation import panels
@@ -42,10 +42,11 @@ def test_the_shipped_network_alone_names_the_ply(tmp_path, material, ply):
 
 
 def test_a_lay_up_that_the_weights_never_saw_is_verified_or_inconclusive(tmp_path):
+    options = {"model": "gat", "weights": registry.load("model", "gat").shipped["ir"]}
     spec = panels.sandwich(PANEL)
     plain = spec.layers[0].model_copy(update={"angles": (45, 0, -45, 90, 90, -45, 0, 45)})
     inspection = write_map(tmp_path, spec.model_copy(update={"layers": (plain,)}), [("soft", 7, (0, 0), (62.5, 62.5))])
-    verified, alone = (pipeline.inspect(inspection, model="gat", verify=verify).diagnosis for verify in (True, False))
+    verified, alone = (pipeline.inspect(inspection, **options, verify=verify).diagnosis for verify in (True, False))
     assert (verified.verdict, [finding.defect.ply for finding in verified.findings]) == ("damaged", [7])
     assert (alone.verdict, [finding.kind for finding in alone.findings]) == ("inconclusive", ["anomaly"])
     assert all("never saw a laminate like this one" in " ".join(own.reasons) for own in (verified, alone))
