@@ -6,6 +6,12 @@ Run it again to resume. The result is FOLDER/dic.safetensors. The weights for in
 
     shm simulate cases --sensor ir --parts metals --cases 4900 --seed 11
     shm train cases --model meshgraphnet --out ir.safetensors --minutes 40 --epochs 100 --patience 100
+
+So are those for laminates. For infrared, add `--sensor ir` to the first line and `--model gat` to the second:
+
+    shm simulate cases --parts laminates --cases 4100 --seed 21
+    shm train cases --out first.safetensors --minutes 26 --epochs 100 --patience 100
+    shm train cases --start first.safetensors --out dic.laminates.safetensors --minutes 21 --epochs 100 --patience 100
 """
 
 import argparse

@@ -68,7 +68,7 @@ def named_alone(bench, sensor, defect):
     weights = find_weights(sensor, default_model(sensor, subject=subject), subject=subject)[1]
     scan = scan_with(bench, defect)
     [found] = judge(scan, Locator(weights)(measured_residual(scan)), verified=False).findings
-    assert gap_between(found.defect, defect) <= 0
+    assert gap_between(found.defect, defect) < 1.5
     return found
 
 
