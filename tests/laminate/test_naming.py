@@ -54,6 +54,7 @@ def test_a_truth_from_a_finer_mesh_and_a_round_insert():
     assert (finding.defect.ply, finding.defect.outline) == (8, "circle")
 
 
+@pytest.mark.slow
 def test_two_inserts_in_different_skins(twin):
     inserts = [("stiff", 3, (-110, 40), (50, 62)), ("soft", 15, (90, -30), (75, 50))]
     assert {finding.defect.ply for finding in diagnose(twin, inserts).findings} == {3, 15}
