@@ -61,6 +61,7 @@ def test_the_published_cases_are_77_places_in_18_plies():
 
 
 @pytest.mark.parametrize(("sensor", "model", "parts"), [("ir", "meshgraphnet", "panels"), ("dic", "gat", "coupons")])
+@pytest.mark.slow
 def test_each_sensor_trains_and_runs_with_the_other_s_model(tmp_path, sensor, model, parts):
     simulate(tmp_path / "cases", Recipe(sensor, 3, parts=parts), 28)
     weights = tmp_path / "weights.safetensors"

@@ -60,6 +60,7 @@ def test_two_inserts_in_different_skins(twin):
     assert {finding.defect.ply for finding in diagnose(twin, inserts).findings} == {3, 15}
 
 
+@pytest.mark.slow
 def test_two_inserts_side_by_side_are_both_named(twin):
     inserts = [("stiff", 15, (-62.5, 0), (75, 75)), ("soft", 16, (50, 0), (50, 50))]
     assert {finding.defect.ply for finding in diagnose(twin, inserts).findings} == {15, 16}
@@ -105,6 +106,7 @@ def test_a_sound_panel_is_intact_only_if_the_test_could_tell(twin):
     assert diagnose(twin, gain=0.5).verdict == "inconclusive"
 
 
+@pytest.mark.slow
 def test_an_insert_of_a_kind_that_is_not_looked_for_is_never_intact(twin):
     values = twin.spec.model_dump(exclude_none=True)
     values["materials"]["film"] = {"youngs_modulus": 500.0, "poissons_ratio": 0.4}

@@ -34,6 +34,7 @@ def test_it_installs_passes_its_own_tests_and_uninstalls(environment):
     assert environment.contents() == before
 
 
+@pytest.mark.slow
 def test_one_line_of_fibre_finds_a_large_void(example, command):
     inspection = example / "inspection.toml"
     command("simulate", "cases", "--sensor", "strain-gauge", "--inspection", inspection, "--cases", 28, "--workers", 1)
