@@ -10,6 +10,7 @@ from shm_core.simulation.bench import Bench
 from shm_core.simulation.metals import ONE_CAMERA, in_plane
 from shm_core.simulation.panels import CFRP
 from shm_core.twin import Load, Twin, TwinSpec
+from shm_core.twin.laminate.layup import Layup
 
 ANGLES = ((0, 90), (0, 45, -45, 90), (0, 45, -45, 90), (0, 0, 45, -45), (0, 60, -60), (0, 30, -30, 90))
 GFRP = CFRP | {"e1": 42_000.0, "e2": 11_000.0, "g12": 4500.0, "alpha1": 7e-6, "density": 1950.0}
@@ -64,7 +65,7 @@ def _draw_patch(tables: dict[str, Any], rng: np.random.Generator) -> Twin:
     analysis = {"element_size": float(np.sqrt(size.prod()) / rng.uniform(20, 27)), "stress_stiffening": False}
     spec = TwinSpec.model_validate(tables | {"geometry": {"shape": "patch", "size": tuple(size)}, "analysis": analysis})
     load = _draw_load(spec, size[0], size[1], rng.random() < 0.8, rng)
-    return Twin(spec, Load(stress=load.force / size[0] / _wall(spec)) if load.force else load)
+    return Twin(spec, Load(stress=load.force / size[0] / Layup.of(spec).thickness) if load.force else load)
 
 
 def _draw_load(spec: TwinSpec, width: float, length: float, is_bent: bool, rng: np.random.Generator) -> Load:
@@ -72,8 +73,4 @@ def _draw_load(spec: TwinSpec, width: float, length: float, is_bent: bool, rng: 
     assert twin.layup
     if is_bent:
         return Load(shear=strain / abs(twin.layup.under_unit_moment[-2]) * width / length)
-    return Load(force=strain * twin.material.youngs_modulus * width * _wall(spec))
-
-
-def _wall(spec: TwinSpec) -> float:
-    return sum(layer.thickness * len(layer.angles or [0]) for layer in spec.layers)
+    return Load(force=strain * twin.material.youngs_modulus * width * twin.layup.thickness)
